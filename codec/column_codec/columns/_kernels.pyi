@@ -1,0 +1,29 @@
+from typing import Any
+
+from column_codec.memory import Array
+
+def gather(source: Array, size: int, positions: Array, out: Array) -> None:
+    """Copy the items, of `size` bytes each, at `positions`."""
+
+def gather_objects(values: list[Any], positions: Array) -> list[Any]:
+    """The objects at `positions`."""
+
+def locate_runs(offsets: Array, positions: Array, starts: Array, out: Array) -> None:
+    """Find where the runs at `positions` start, and their offsets once laid end to end."""
+
+def copy_runs(source: Array, size: int, starts: Array, offsets: Array, out: Array) -> None:
+    """Copy runs of items from `starts` to `offsets`."""
+
+def first_decrease(offsets: Array) -> int:
+    """The first row that ends before it starts, or -1. `offsets[0]` is not negative."""
+
+def mark(positions: Array, first: int, seen: Array) -> None:
+    """Set `seen[position - first]` for every position."""
+
+def renumber(positions: Array, first: int, numbers: Array, out: Array) -> None:
+    """Look up `numbers[position - first]` for every position."""
+
+def set_rows(mask: Array, out: Array) -> None:
+    """List the rows where `mask` is set. `out` needs one spare item."""
+
+def same_bytes(left: Array, right: Array) -> bool: ...

@@ -1,0 +1,140 @@
+"""Loops over indexes and offsets. Callers have validated both, and have sized the outputs."""
+
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy
+
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void *address) noexcept nogil
+
+ctypedef fused position_t:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+ctypedef fused number_t:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+cdef enum:
+    LOOKAHEAD = 16
+
+
+cdef inline void _gather(
+    const uint8_t *source, size_t size, const position_t *positions, Py_ssize_t rows, uint8_t *out
+) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(rows):
+        memcpy(out + row * size, source + positions[row] * size, size)
+
+
+def gather(const uint8_t[::1] source, size_t size, const position_t[::1] positions, uint8_t[::1] out):
+    cdef Py_ssize_t rows = positions.shape[0]
+    with nogil:
+        # A literal size turns each memcpy into one move.
+        if size == 1:
+            _gather(&source[0], 1, &positions[0], rows, &out[0])
+        elif size == 2:
+            _gather(&source[0], 2, &positions[0], rows, &out[0])
+        elif size == 4:
+            _gather(&source[0], 4, &positions[0], rows, &out[0])
+        elif size == 8:
+            _gather(&source[0], 8, &positions[0], rows, &out[0])
+        elif size == 16:
+            _gather(&source[0], 16, &positions[0], rows, &out[0])
+        else:
+            _gather(&source[0], size, &positions[0], rows, &out[0])
+
+
+def gather_objects(list values, const position_t[::1] positions):
+    cdef Py_ssize_t row
+    return [values[<Py_ssize_t>positions[row]] for row in range(positions.shape[0])]
+
+
+def locate_runs(
+    const int64_t[::1] offsets, const position_t[::1] positions, int64_t[::1] starts, int64_t[::1] out
+):
+    cdef Py_ssize_t row
+    cdef int64_t start, total = 0
+    with nogil:
+        out[0] = 0
+        for row in range(positions.shape[0]):
+            start = offsets[positions[row]]
+            total += offsets[positions[row] + 1] - start
+            starts[row] = start
+            out[row + 1] = total
+
+
+def copy_runs(
+    const uint8_t[::1] source,
+    size_t size,
+    const int64_t[::1] starts,
+    const int64_t[::1] offsets,
+    uint8_t[::1] out,
+):
+    cdef Py_ssize_t run, runs = starts.shape[0]
+    with nogil:
+        for run in range(runs):
+            if run + LOOKAHEAD < runs:
+                prefetch(&source[starts[run + LOOKAHEAD] * size])
+            memcpy(
+                &out[offsets[run] * size],
+                &source[starts[run] * size],
+                (offsets[run + 1] - offsets[run]) * size,
+            )
+
+
+def first_decrease(const int64_t[::1] offsets):
+    cdef Py_ssize_t row, rows = offsets.shape[0] - 1
+    cdef const uint64_t *ends = <const uint64_t *>&offsets[0]
+    cdef uint64_t signs = 0
+    with nogil:
+        # Subtraction and OR vectorise on every x86-64; a 64-bit comparison does not.
+        for row in range(rows):
+            signs |= ends[row + 1] | (ends[row + 1] - ends[row])
+    if signs >> 63:
+        for row in range(rows):
+            if offsets[row + 1] < offsets[row]:
+                return row
+    return -1
+
+
+def mark(const position_t[::1] positions, uint64_t first, uint8_t[::1] seen):
+    cdef Py_ssize_t row
+    cdef const position_t *source = &positions[0]
+    cdef uint8_t *marks = &seen[0]
+    with nogil:
+        for row in range(positions.shape[0]):
+            marks[source[row] - first] = 1
+
+
+def renumber(
+    const position_t[::1] positions, uint64_t first, const number_t[::1] numbers, number_t[::1] out
+):
+    cdef Py_ssize_t row
+    cdef const position_t *source = &positions[0]
+    cdef const number_t *table = &numbers[0]
+    cdef number_t *target = &out[0]
+    with nogil:
+        for row in range(positions.shape[0]):
+            target[row] = table[source[row] - first]
+
+
+def set_rows(const uint8_t[::1] mask, position_t[::1] out):
+    cdef Py_ssize_t row, count = 0
+    cdef const uint8_t *flags = &mask[0]
+    cdef position_t *target = &out[0]
+    with nogil:
+        # Always store, then advance or not: no branch to mispredict.
+        for row in range(mask.shape[0]):
+            target[count] = <position_t>row
+            count += flags[row] != 0
+
+
+def same_bytes(const uint8_t[::1] left, const uint8_t[::1] right):
+    cdef bint same = left.shape[0] == right.shape[0]
+    with nogil:
+        same = same and memcmp(&left[0], &right[0], left.shape[0]) == 0
+    return same

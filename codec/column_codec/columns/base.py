@@ -1,0 +1,94 @@
+"""What every memory layout can do."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from column_codec.columns.index import Index
+from column_codec.columns.runs import Runs
+from column_codec.memory import Array
+
+if TYPE_CHECKING:
+    from column_codec.types import DataType
+
+
+class Column(ABC):
+    """An immutable sequence of values of one type.
+
+    Each type has one *plain* layout, which mirrors its bytes on the wire. The replicated, sparse
+    and constant layouts can hold any type, and `expanded` turns them into its plain one.
+    Buffers are contiguous numpy arrays.
+    """
+
+    type: DataType
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int:
+        """The memory that the column refers to, as it is held."""
+
+    @property
+    def is_replicated(self) -> bool:
+        return False
+
+    @property
+    def is_cheap_to_copy(self) -> bool:
+        """Whether a row costs no more than an index entry would, so replicating cannot pay."""
+        return False
+
+    @abstractmethod
+    def row_sizes(self) -> Array:
+        """The bytes that each row takes in the plain layout, as int64."""
+
+    @abstractmethod
+    def slice(self, start: int, stop: int) -> Column:
+        """A view of some rows, where `0 <= start <= stop <= len(self)`."""
+
+    @abstractmethod
+    def gather(self, index: Index) -> Column:
+        """A copy of the rows at `index`, in the plain layout."""
+
+    def gather_runs(self, runs: Runs) -> Column:
+        """`gather` for long runs of rows, which some layouts can copy whole."""
+        return self.gather(runs.item_index(len(self)))
+
+    def expanded(self) -> Column:
+        """The same values in the plain layout."""
+        return self
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Column:
+        """Columns of this layout, end to end. Callers use `concatenate`."""
+        return concatenate([part.expanded() for part in parts])
+
+    def to_list(self) -> list[Any]:
+        """The Python values."""
+        return self.type.to_python(self)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.to_list())
+
+    def __getitem__(self, row: int) -> Any:
+        row = row_number(row, len(self))
+        return self.slice(row, row + 1).to_list()[0]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.type}, {len(self)} rows>"
+
+
+def row_number(row: int, rows: int) -> int:
+    """Resolve a row given Python's way, where -1 is the last."""
+    if not -rows <= row < rows:
+        raise IndexError(f"row {row} is outside the {rows} rows")
+    return int(row % rows)
+
+
+def concatenate(parts: Sequence[Column]) -> Column:
+    """Columns of one type, end to end, in the plain layout."""
+    plain = [part.expanded() for part in parts]
+    return plain[0] if len(plain) == 1 else plain[0].joined(plain)

@@ -1,0 +1,134 @@
+"""The index of a replicated column: which source row each output row shows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from column_codec.columns import _kernels
+from column_codec.memory import Array, allocate, converted
+
+# Past this many source rows for each position, sorting the positions beats marking the rows.
+_SCATTERED = 64
+
+
+def position_dtype(source_rows: int) -> np.dtype[Any]:
+    """The narrowest unsigned type that holds the row count itself, as in ClickHouse."""
+    return np.min_scalar_type(source_rows)
+
+
+class Index:
+    """Unsigned `positions`, each below `source_rows`. Immutable, and shared by identity.
+
+    Kernels rely on that bound. The constructor takes it on trust; `checked` is for positions
+    that come from outside.
+    """
+
+    __slots__ = ("_uses_every_row", "positions", "source_rows")
+
+    def __init__(self, positions: Array, source_rows: int, *, uses_every_row: bool = False) -> None:
+        self.positions = positions
+        self.source_rows = source_rows
+        self._uses_every_row = uses_every_row
+
+    @classmethod
+    def checked(cls, positions: ArrayLike, source_rows: int) -> Index:
+        """Copy any integers into the narrowest index, or raise IndexError."""
+        values = np.asarray(positions)
+        if values.ndim != 1 or (len(values) and values.dtype.kind not in "iu"):
+            raise TypeError("an index is a one-dimensional sequence of integers")
+        for extreme in (values.min(), values.max()) if len(values) else ():
+            if not 0 <= extreme < source_rows:
+                raise IndexError(f"index {extreme} is outside the {source_rows} source rows")
+        return cls(values.astype(position_dtype(source_rows), order="C"), source_rows)
+
+    @classmethod
+    def from_mask(cls, mask: Array) -> Index:
+        """The rows where a one-byte mask is not zero."""
+        positions = allocate(int(np.count_nonzero(mask)) + 1, position_dtype(len(mask)))
+        _kernels.set_rows(np.ascontiguousarray(mask).view(np.uint8), positions)
+        return cls(positions[:-1], len(mask))
+
+    @classmethod
+    def from_counts(cls, counts: Array) -> Index:
+        """Each source row as many times as its count: 2, 0, 3 gives 0, 0, 2, 2, 2."""
+        return cls(np.repeat(cls.identity(len(counts)).positions, counts), len(counts))
+
+    @classmethod
+    def identity(cls, rows: int) -> Index:
+        return cls(np.arange(rows, dtype=position_dtype(rows)), rows)
+
+    @classmethod
+    def stacked(cls, parts: Sequence[tuple[Index, int]], source_rows: int) -> Index:
+        """Indexes end to end, each moved up by its offset, and widened to fit the new source."""
+        positions = allocate(sum(len(index) for index, _ in parts), position_dtype(source_rows))
+        start = 0
+        for index, offset in parts:
+            target = positions[start : start + len(index)]
+            np.add(index.positions, offset, out=target, dtype=target.dtype, casting="unsafe")
+            start += len(index)
+        return cls(positions, source_rows)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __repr__(self) -> str:
+        return f"Index({self.positions!r}, source_rows={self.source_rows})"
+
+    def has_positions(self, positions: Array) -> bool:
+        return _kernels.same_bytes(self.positions.view(np.uint8), positions.view(np.uint8))
+
+    def pick(self, values: Array) -> Array:
+        """`values[positions]`, without widening the positions or holding the GIL."""
+        self.require_source(len(values))
+        out = allocate(len(self), values.dtype)
+        _kernels.gather(values.view(np.uint8), values.itemsize, self.positions, out.view(np.uint8))
+        return out
+
+    def pick_objects(self, values: list[Any]) -> list[Any]:
+        self.require_source(len(values))
+        return _kernels.gather_objects(values, self.positions)
+
+    def take(self, rows: Index) -> Index:
+        """Compose two indexes, so that replicated columns never nest."""
+        return Index(rows.pick(self.positions), self.source_rows)
+
+    def slice(self, start: int, stop: int) -> Index:
+        return Index(self.positions[start:stop], self.source_rows)
+
+    def used_rows(self) -> Index:
+        """The source rows that are referred to, in order."""
+        if not len(self):
+            return self
+        if self._uses_every_row:
+            return Index.identity(self.source_rows)
+        first, last = int(self.positions.min()), int(self.positions.max())
+        if last - first > _SCATTERED * len(self):
+            return Index(np.unique(self.positions), self.source_rows)
+        seen = np.zeros(last - first + 1, np.uint8)
+        _kernels.mark(self.positions, first, seen)
+        used = Index.stacked([(Index.from_mask(seen), first)], self.source_rows)
+        self._uses_every_row = len(used) == self.source_rows
+        return used
+
+    def renumbered(self, used: Index) -> Index:
+        """This index over a source cut down to `used`, which is what `used_rows` gave."""
+        dtype = position_dtype(len(used))
+        if not len(self):
+            return Index(np.empty(0, dtype), 0)
+        first, last = int(used.positions[0]), int(used.positions[-1])
+        if last - first > _SCATTERED * len(self):
+            ranks = np.searchsorted(used.positions, self.positions)
+            return Index(converted(ranks, dtype), len(used), uses_every_row=True)
+        numbers = allocate(last - first + 1, dtype)
+        numbers[used.positions - first] = np.arange(len(used), dtype=dtype)
+        positions = allocate(len(self), dtype)
+        _kernels.renumber(self.positions, first, numbers, positions)
+        return Index(positions, len(used), uses_every_row=True)
+
+    def require_source(self, rows: int) -> None:
+        if rows != self.source_rows:
+            raise ValueError(f"an index over {self.source_rows} rows was given {rows} rows")

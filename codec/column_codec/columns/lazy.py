@@ -1,0 +1,144 @@
+"""Operations on the columns of one block, which keep them replicated.
+
+Each distinct index is transformed once, and the columns that shared it share the result. `cache`
+does that here, because an `Index` hashes by identity.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+from column_codec.columns.base import Column, concatenate
+from column_codec.columns.constant import ConstantColumn
+from column_codec.columns.index import Index, position_dtype
+from column_codec.columns.replicated import ReplicatedColumn
+
+
+def take(columns: Sequence[Column], rows: Index) -> list[Column]:
+    """The rows at an index. Only columns that are cheap to copy are copied."""
+    composed = cache(lambda index: index.take(rows))
+
+    def taken(column: Column) -> Column:
+        if isinstance(column, ReplicatedColumn):
+            return ReplicatedColumn(column.nested, composed(column.index))
+        if isinstance(column, ConstantColumn):
+            return ConstantColumn(column.value, len(rows))
+        return column.gather(rows) if column.is_cheap_to_copy else ReplicatedColumn(column, rows)
+
+    return [taken(column) for column in columns]
+
+
+def slice_rows(columns: Sequence[Column], start: int, stop: int) -> list[Column]:
+    sliced = cache(lambda index: index.slice(start, stop))
+    return [
+        ReplicatedColumn(column.nested, sliced(column.index))
+        if isinstance(column, ReplicatedColumn)
+        else column.slice(start, stop)
+        for column in columns
+    ]
+
+
+def compact(columns: Sequence[Column], *, give_up: bool = False) -> list[Column]:
+    """Drop the nested rows that nothing refers to.
+
+    With `give_up`, expand a column instead where its index would cost more than it saves.
+    """
+    used_rows = cache(Index.used_rows)
+    renumbered = cache(lambda index: index.renumbered(used_rows(index)))
+
+    def compacted(column: Column) -> Column:
+        if not isinstance(column, ReplicatedColumn):
+            return column
+        used = used_rows(column.index)
+        if give_up and len(used) == len(column):
+            return column.expanded()
+        if len(used) < len(column.nested):
+            column = ReplicatedColumn(_rows_of(column.nested, used), renumbered(column.index))
+        return column.expanded() if give_up and not _pays(column) else column
+
+    return [compacted(column) for column in columns]
+
+
+def _rows_of(column: Column, ascending: Index) -> Column:
+    """Distinct rows in order: a view if they are neighbours, as a join's probe rows often are."""
+    if len(ascending):
+        first, last = int(ascending.positions[0]), int(ascending.positions[-1])
+        if last - first + 1 == len(ascending):
+            return column.slice(first, last + 1)
+    return column.gather(ascending)
+
+
+def _pays(column: ReplicatedColumn) -> bool:
+    nested = column.nested
+    if nested.is_cheap_to_copy:
+        return False
+    saved = (len(column) - len(nested)) * nested.nbytes / len(nested)
+    return saved > len(column) * position_dtype(len(nested)).itemsize
+
+
+def merge(parts: Sequence[Column]) -> ReplicatedColumn:
+    """Columns of one type, end to end, with each source row that is referred to copied once."""
+    return _merge_sharing([parts])[0]
+
+
+def stack(blocks: Sequence[Sequence[Column]]) -> list[Column]:
+    """The columns of several blocks, end to end. What was replicated or shared stays so."""
+    stacked: dict[int, Column] = {}
+    sharing: dict[object, dict[int, Sequence[Column]]] = {}
+    for position, parts in enumerate(zip(*blocks, strict=True)):
+        if any(part.is_replicated for part in parts):
+            sharing.setdefault(_shape(parts), {})[position] = parts
+        else:
+            stacked[position] = concatenate(parts)
+    for group in sharing.values():
+        stacked.update(zip(group, _merge_sharing(list(group.values())), strict=True))
+    return [stacked[position] for position in sorted(stacked)]
+
+
+def _source(part: Column) -> Column:
+    return part.nested if isinstance(part, ReplicatedColumn) else part
+
+
+def _first_uses(parts: Sequence[Column]) -> list[int]:
+    """For each part, the first part that has the same source."""
+    first: dict[Column, int] = {}
+    return [first.setdefault(_source(part), number) for number, part in enumerate(parts)]
+
+
+def _shape(parts: Sequence[Column]) -> object:
+    """Equal for two columns exactly when one merged index can serve both."""
+    indexes = [part.index if isinstance(part, ReplicatedColumn) else None for part in parts]
+    return (*indexes, *_first_uses(parts))
+
+
+def _merge_sharing(columns: Sequence[Sequence[Column]]) -> list[ReplicatedColumn]:
+    """`merge` for several columns of one `_shape`."""
+    parts = columns[0]
+    indexes = [
+        part.index if isinstance(part, ReplicatedColumn) else Index.identity(len(part))
+        for part in parts
+    ]
+    users: dict[int, list[int]] = {}
+    for number, first in enumerate(_first_uses(parts)):
+        users.setdefault(first, []).append(number)
+
+    kept: dict[int, Index] = {}
+    moved: dict[int, tuple[Index, int]] = {}
+    merged_rows = 0
+    for first, numbers in users.items():
+        uses = Index.stacked([(indexes[n], 0) for n in numbers], indexes[first].source_rows)
+        kept[first] = uses.used_rows()
+        renumbered = uses.renumbered(kept[first])
+        start = 0
+        for number in numbers:
+            moved[number] = renumbered.slice(start, start + len(indexes[number])), merged_rows
+            start += len(indexes[number])
+        merged_rows += len(kept[first])
+
+    index = Index.stacked([moved[number] for number in range(len(parts))], merged_rows)
+    return [
+        ReplicatedColumn(
+            concatenate([_rows_of(_source(column[first]), rows) for first, rows in kept.items()]),
+            index,
+        )
+        for column in columns
+    ]

@@ -1,0 +1,1 @@
+"""Columns to and from Python values, Arrow, pandas and polars."""

@@ -1,0 +1,79 @@
+"""Columns as pandas arrays. Only text depends on how it arrived; other dtypes follow the type."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from column_codec.columns import Column
+from column_codec.convert import arrow, categories, python
+from column_codec.memory import Array, joined
+from column_codec.types.strings import NotTextError
+
+_TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
+
+
+def to_frame(names: list[str], arrays: list[Any]) -> pd.DataFrame:
+    frame = pd.DataFrame(dict(enumerate(arrays)), copy=False)
+    frame.columns = names
+    return frame
+
+
+def to_array(chunks: list[Column]) -> Any:
+    data_type = chunks[0].type
+    try:
+        if categories.is_indexed(chunks) and _is_text(data_type.empty()):
+            return _categorical(chunks)
+        values = pa.chunked_array([arrow.plain(chunk, False) for chunk in chunks])
+    except NotTextError:
+        return pd.Series(python.to_list(chunks), dtype=object)
+    return _from_arrow(values, data_type.holds_nulls)
+
+
+def _is_text(empty: Column) -> bool:
+    return bool(arrow.plain(empty, False).type == pa.large_string())
+
+
+def _categorical(chunks: list[Column]) -> pd.Categorical:
+    parts = [categories.split(chunk) for chunk in chunks]
+    encoded = pa.concat_arrays([arrow.plain(values, False) for values, _ in parts])
+    encoded = encoded.dictionary_encode()
+    # pandas sorts a Categorical by its categories' order, so that must be the text's own.
+    order = pc.sort_indices(encoded.dictionary)
+    ranks = np.full(len(order) + 1, -1, np.min_scalar_type(-len(order) - 2))
+    ranks[order.to_numpy()] = np.arange(len(order))
+    source_codes = ranks[arrow.codes_of(encoded)]
+
+    codes: list[Array] = []
+    start = 0
+    for values, index in parts:
+        own = source_codes[start : start + len(values)]
+        codes.append(own if index is None else index.pick(own))
+        start += len(values)
+    labels = pd.Index(_TEXT.__from_arrow__(encoded.dictionary.take(order)))
+    return pd.Categorical.from_codes(joined(codes), labels, validate=False)
+
+
+def _from_arrow(values: pa.ChunkedArray, nullable: bool) -> Any:
+    kind = values.type
+    if kind == pa.large_string():
+        return _TEXT.__from_arrow__(values)
+    if pa.types.is_date(kind):
+        values = values.cast(pa.timestamp("s"))
+    elif pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
+        if nullable:
+            return _masked(values)
+    elif not pa.types.is_temporal(kind):
+        return pd.arrays.ArrowExtensionArray(values)
+    # Arrow lends a single chunk's memory read-only, and users assign to their frames.
+    return values.to_pandas().array.copy() if values.num_chunks == 1 else values.to_pandas().array
+
+
+def _masked(values: pa.ChunkedArray) -> Any:
+    """pandas' nullable numbers, which pass no integer through a float and keep NaN from NULL."""
+    nulls = np.array(values.is_null())
+    data = np.array(values.fill_null(pa.scalar(0).cast(values.type)))
+    family = {"f": pd.arrays.FloatingArray, "b": pd.arrays.BooleanArray}
+    return family.get(data.dtype.kind, pd.arrays.IntegerArray)(data, nulls)

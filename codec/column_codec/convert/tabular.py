@@ -1,0 +1,89 @@
+"""What a block and a whole result have in common: the ways out."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pyarrow as pa
+
+from column_codec.columns import Column, ReplicatedColumn
+from column_codec.convert import arrow, python
+from column_codec.errors import in_column
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+T = TypeVar("T")
+
+
+class Tabular(ABC):
+    """Named columns, each held in one or more chunks."""
+
+    names: list[str]
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def _chunks(self, position: int) -> list[Column]:
+        """At least one, so that an empty table still has its types."""
+
+    @property
+    def types(self) -> list[str]:
+        """ClickHouse's names for the columns' types."""
+        return [self._chunks(position)[0].type.name for position in range(len(self.names))]
+
+    @property
+    def nbytes(self) -> int:
+        """The memory held, counting a shared index once."""
+        chunks = [chunk for n in range(len(self.names)) for chunk in self._chunks(n)]
+        indexes = {chunk.index for chunk in chunks if isinstance(chunk, ReplicatedColumn)}
+        values = [c.nested if isinstance(c, ReplicatedColumn) else c for c in chunks]
+        return sum(each.nbytes for each in values) + sum(each.positions.nbytes for each in indexes)
+
+    def rows(self) -> list[tuple[Any, ...]]:
+        """Tuples of Python values. Rows that repeat a source row share its objects."""
+        return python.to_rows(self._convert(python.to_list))
+
+    def to_arrow(self, *, flat: bool = False, binary: bool = False) -> pa.Table:
+        """An Arrow table, in which replicated, LowCardinality and Enum columns are dictionaries.
+
+        A String column that is not all UTF-8 comes as binary. With `flat`, the types are plain
+        and depend on the SQL types alone, so such a column is an error instead. With `binary`,
+        every String is binary.
+        """
+        return pa.Table.from_arrays(self._convert(arrow.Exporter(flat, binary)), self.names)
+
+    def to_pandas(self) -> pd.DataFrame:
+        """A pandas DataFrame, in which replicated text is Categorical."""
+        from column_codec.convert import pandas
+
+        return pandas.to_frame(self.names, self._convert(pandas.to_array))
+
+    def to_polars(self) -> pl.DataFrame:
+        """A polars DataFrame, whose replicated strings point at their source rows."""
+        from column_codec.convert import polars
+
+        return polars.to_frame(self.names, self._convert(polars.to_series))
+
+    def __repr__(self) -> str:
+        schema = ", ".join(f"{n!r} {t}" for n, t in zip(self.names, self.types, strict=True))
+        return f"<{type(self).__name__} of {len(self)} rows: {schema}>"
+
+    def _position(self, key: str | int) -> int:
+        """Where a column is, by position or by name. Of equal names, the first."""
+        if not isinstance(key, str):
+            return range(len(self.names))[key]
+        if key not in self.names:
+            raise KeyError(f"no column {key!r}; the columns are {self.names}")
+        return self.names.index(key)
+
+    def _convert(self, convert: Callable[[list[Column]], T]) -> list[T]:
+        converted = []
+        for position, name in enumerate(self.names):
+            with in_column(name):
+                converted.append(convert(self._chunks(position)))
+        return converted

@@ -1,0 +1,45 @@
+"""Where column buffers come from."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Buffer: TypeAlias = bytes | bytearray | memoryview
+
+_POOLED_FROM = 1 << 15
+
+
+def allocate(count: int, dtype: DTypeLike) -> Array:
+    """An uninitialised array.
+
+    Large ones come from Arrow's pool, which reuses freed pages. Faulting in a fresh page costs
+    more than filling it from a socket.
+    """
+    size = count * np.dtype(dtype).itemsize
+    if size < _POOLED_FROM:
+        return np.empty(count, dtype)
+    return np.frombuffer(pa.allocate_buffer(size), dtype)
+
+
+def grown(array: Array, used: int, count: int) -> Array:
+    """A new array of `count` items that starts with the first `used` of `array`."""
+    larger = allocate(count, array.dtype)
+    larger[:used] = array[:used]
+    return larger
+
+
+def converted(array: Array, dtype: DTypeLike) -> Array:
+    """`array` as `dtype`, unchecked, and not copied if it is that already."""
+    if array.dtype == dtype:
+        return array
+    result = allocate(len(array), dtype)
+    np.copyto(result, array, casting="unsafe")
+    return result
+
+
+def joined(arrays: list[Array]) -> Array:
+    """Arrays of one dtype, end to end."""
+    return np.concatenate(arrays, out=allocate(sum(map(len, arrays)), arrays[0].dtype))

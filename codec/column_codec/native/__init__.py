@@ -1,0 +1,1 @@
+"""The Native format: blocks, serialization kinds, compression frames and files."""

@@ -1,0 +1,92 @@
+"""Decimals: integers of 4 to 32 bytes that count units of ten to the minus scale."""
+
+import decimal
+from collections.abc import Sequence
+from functools import partial
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from column_codec.columns import Column, FixedColumn
+from column_codec.errors import ConversionError
+from column_codec.memory import Array, allocate
+from column_codec.types.fixed_width import FixedWidth, arrow_data
+from column_codec.types.registry import TypeParser, register
+from column_codec.types.wide_integers import pack_integers, unpack_integers
+
+_DTYPE_BY_PRECISION = {9: "<i4", 18: "<i8", 38: "V16", 76: "V32"}
+# Our own context: the thread's rounds to 28 digits, or to whatever the user has set.
+_EXACT = decimal.Context(prec=200, traps=[decimal.InvalidOperation, decimal.Overflow])
+
+
+class Decimal(FixedWidth):
+    def __init__(self, precision: int, scale: int) -> None:
+        dtype = next(dtype for most, dtype in _DTYPE_BY_PRECISION.items() if precision <= most)
+        arrow_family = pa.decimal128 if precision <= 38 else pa.decimal256
+        super().__init__(f"Decimal({precision}, {scale})", dtype, arrow_family(precision, scale))
+        self.precision = precision
+        self.scale = scale
+
+    def to_python(self, column: FixedColumn) -> list[Any]:
+        units = unpack_integers(column.data, signed=True)
+        return list(map(_EXACT.scaleb, units, repeat(decimal.Decimal(-self.scale))))
+
+    def from_python(self, values: Sequence[Any]) -> Column:
+        return FixedColumn(self, pack_integers(map(self._units, values), self.dtype, signed=True))
+
+    def _units(self, value: Any) -> int:
+        # A float means the digits that it prints as, not its binary expansion.
+        exact = decimal.Decimal(str(value)) if isinstance(value, float) else value
+        units = _EXACT.scaleb(exact, self.scale)
+        if not units.is_finite() or units.copy_abs() >= 10**self.precision:
+            raise ConversionError(f"out of range for {self}")
+        if units != int(units):
+            raise ConversionError(f"more than {self.scale} digits after the point")
+        return int(units)
+
+    def arrow_values(self, data: Array) -> Array:
+        if data.dtype.kind == "V":
+            return data
+        words = allocate(2 * len(data), np.int64)
+        words[::2] = data
+        np.right_shift(data, 8 * data.itemsize - 1, out=words[1::2])
+        return words
+
+    def from_arrow(self, array: pa.Array) -> Column:
+        if not pa.types.is_decimal(array.type):
+            return super().from_arrow(array)
+        data = arrow_data(array.cast(self.arrow_type), f"V{self.arrow_type.byte_width}")
+        low_words = data.view(self.dtype)[:: data.itemsize // self.dtype.itemsize]
+        return FixedColumn(self, np.ascontiguousarray(low_words))
+
+
+def _parse(parser: TypeParser) -> Decimal:
+    parser.expect("(")
+    precision = parser.integer(1, 76, "the precision")
+    scale = parser.integer(0, precision, "the scale") if parser.accept(",") else 0
+    parser.expect(")")
+    return Decimal(precision, scale)
+
+
+def _parse_sized(precision: int, parser: TypeParser) -> Decimal:
+    parser.expect("(")
+    scale = parser.integer(0, precision, "the scale")
+    parser.expect(")")
+    return Decimal(precision, scale)
+
+
+register(
+    {"Decimal": _parse}
+    | {
+        f"Decimal{8 * np.dtype(dtype).itemsize}": partial(_parse_sized, precision)
+        for precision, dtype in _DTYPE_BY_PRECISION.items()
+    },
+    samples={
+        f"Decimal({precision}, 2)": [
+            decimal.Decimal(text) for text in ("0.00", "-0.01", "9" * (precision - 2) + ".99")
+        ]
+        for precision in _DTYPE_BY_PRECISION
+    },
+)

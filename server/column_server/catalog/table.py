@@ -1,0 +1,40 @@
+"""What the engine asks of a table, wherever its rows are."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+
+from column_codec import Block
+from column_codec.types import DataType
+
+
+class Table(ABC):
+    """Safe to use from several threads. Failures are QueryErrors that name the table's source."""
+
+    @property
+    @abstractmethod
+    def schema(self) -> Mapping[str, DataType]: ...
+
+    @property
+    @abstractmethod
+    def estimated_rows(self) -> int | None:
+        """None where finding out would be costly."""
+
+    @abstractmethod
+    def scan(self, names: Sequence[str]) -> Iterator[Block]:
+        """Blocks of any size with those columns, in order. With no names, the rows still count."""
+
+
+class MemoryTable(Table):
+    def __init__(self, block: Block) -> None:
+        self._block = block
+
+    @property
+    def schema(self) -> Mapping[str, DataType]:
+        return {name: self._block[name].type for name in self._block.names}
+
+    @property
+    def estimated_rows(self) -> int:
+        return len(self._block)
+
+    def scan(self, names: Sequence[str]) -> Iterator[Block]:
+        yield Block(names, [self._block[name] for name in names], len(self._block))

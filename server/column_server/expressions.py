@@ -1,0 +1,61 @@
+"""Bound, typed expressions. They are immutable, and equal ones compute equal values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+from column_codec.columns import Column
+from column_codec.types import DataType
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column of a plan. `id` is unique within the query, and names the column in blocks."""
+
+    id: str
+    type: DataType
+
+
+@dataclass(frozen=True)
+class Constant:
+    text: str
+    """The value as ClickHouse prints it in a column's name. With the type, it is the identity."""
+    type: DataType
+    value: Column = field(compare=False)
+    """A plain column of one row."""
+
+
+@dataclass(frozen=True)
+class Call:
+    function: str
+    """ClickHouse's canonical name, for operators too: `equals`, `and`, `plus`."""
+    arguments: tuple[Expression, ...]
+    type: DataType
+    kernel: Callable[[Sequence[Column]], Column] = field(compare=False)
+    """Computes the result from argument columns of one length, each plain or constant."""
+    can_fail: bool = field(default=False, compare=False)
+    """Whether some value could raise an error. Such a call must not see rows that are filtered."""
+
+
+Expression: TypeAlias = Field | Constant | Call
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    yield expression
+    if isinstance(expression, Call):
+        for argument in expression.arguments:
+            yield from walk(argument)
+
+
+def fields_of(expression: Expression) -> set[Field]:
+    return {node for node in walk(expression) if isinstance(node, Field)}
+
+
+def substitute(expression: Expression, replacements: Mapping[Field, Expression]) -> Expression:
+    """Replace fields by expressions of the same types."""
+    if isinstance(expression, Call):
+        arguments = tuple(substitute(argument, replacements) for argument in expression.arguments)
+        return replace(expression, arguments=arguments)
+    return replacements.get(expression, expression) if isinstance(expression, Field) else expression

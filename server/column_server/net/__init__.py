@@ -1,0 +1,1 @@
+"""The listener, and the life of one connection."""

@@ -1,0 +1,85 @@
+"""The settings of one query, under ClickHouse's names."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from column_codec.errors import ConversionError
+from column_codec.types.datetimes import load_zone
+from column_server.errors import Code, QueryError
+
+
+def _flag(text: str) -> bool:
+    return {"1": True, "true": True, "0": False, "false": False}[text.lower()]
+
+
+def _flag_or_auto(text: str) -> bool | None:
+    return None if text.lower() == "auto" else _flag(text)
+
+
+def _count(text: str) -> int:
+    if not 0 <= (count := int(text)) < 1 << 64:
+        raise ValueError(text)
+    return count
+
+
+def _positive(text: str) -> int:
+    if not (count := _count(text)):
+        raise ValueError(text)
+    return count
+
+
+def _threads(text: str) -> int:
+    # ClickHouse forwards its own default as 'auto(8)'.
+    return 0 if text.strip("'").startswith("auto") else _count(text)
+
+
+def _method(text: str) -> str:
+    return {"LZ4": "LZ4", "LZ4HC": "LZ4", "ZSTD": "ZSTD", "NONE": "NONE"}[text.upper()]
+
+
+def _zone(text: str) -> str:
+    load_zone(text or "UTC")
+    return text or "UTC"
+
+
+def _setting(default: Any, parse: Callable[[str], Any]) -> Any:
+    return dataclasses.field(default=default, metadata={"parse": parse})
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    allow_special_serialization_kinds_in_output_formats: bool = _setting(True, _flag)
+    enable_lazy_columns_replication: bool = _setting(True, _flag)
+    join_use_nulls: bool = _setting(False, _flag)
+    max_block_size: int | None = _setting(None, _positive)
+    """None sizes blocks by their bytes."""
+    max_threads: int = _setting(0, _threads)
+    """Zero means one for each core."""
+    network_compression_method: str = _setting("LZ4", _method)
+    query_plan_join_swap_table: bool | None = _setting(None, _flag_or_auto)
+    """Whether the left side builds the hash table. None picks the smaller."""
+    query_plan_optimize_join_order_limit: int = _setting(0, _count)
+    """The most tables that may be reordered. Joins run in the order written, so any is met."""
+    session_timezone: str = _setting("UTC", _zone)
+
+    def updated(self, values: Mapping[str, str], *, ignore_unknown: bool = False) -> Settings:
+        """With these changes, given as the text that the wire carries."""
+        changes = {}
+        for name, text in values.items():
+            if name not in _PARSERS:
+                if ignore_unknown:
+                    continue
+                raise QueryError(Code.UNKNOWN_SETTING, f"Unknown setting {name!r}")
+            try:
+                changes[name] = _PARSERS[name](text)
+            except (ConversionError, KeyError, ValueError):
+                raise QueryError(
+                    Code.BAD_ARGUMENTS, f"{text!r} is not a value of the setting {name}"
+                ) from None
+        return dataclasses.replace(self, **changes)
+
+
+_PARSERS = {field.name: field.metadata["parse"] for field in dataclasses.fields(Settings)}

@@ -1,0 +1,24 @@
+"""Compiles every .pyx file as the module that its path names. The rest is in pyproject.toml."""
+
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# Kernels run unchecked: their Python callers validate every index and offset first.
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "initializedcheck": False,
+    "cdivision": True,
+}
+
+kernels = [
+    Extension(
+        ".".join(path.with_suffix("").parts[1:]), [str(path)], extra_compile_args=["-O3", "-g0"]
+    )
+    for root in ("codec", "server")
+    for path in sorted(Path(root).rglob("*.pyx"))
+]
+setup(ext_modules=cythonize(kernels, build_dir="build/cython", compiler_directives=DIRECTIVES))
