@@ -12,13 +12,17 @@ from column_codec.memory import Array
 class ReplicatedColumn(Column):
     """Row `i` is `nested[index[i]]`. Columns replicated together hold the same `index` object."""
 
+    nested: Column
+    index: Index
+
     def __init__(self, nested: Column, index: Index) -> None:
         index.require_source(len(nested))
         if isinstance(nested, ReplicatedColumn):
-            nested, index = nested.nested, nested.index.take(index)
+            index = nested.index.take(index)
+            nested = nested.nested
         self.type = nested.type
-        self.nested: Column = nested
-        self.index: Index = index
+        self.nested = nested
+        self.index = index
 
     def __len__(self) -> int:
         return len(self.index)

@@ -36,7 +36,8 @@ def write_column(sink: Writer, column: Column) -> None:
     """Everything that follows a column's type name. The column has been compacted."""
     index = None
     if isinstance(column, ReplicatedColumn) and sink.revision >= revisions.REPLICATED:
-        column, index = column.nested, column.index
+        index = column.index
+        column = column.nested
     if sink.revision >= revisions.SERIALIZATION_KINDS:
         sink.raw(bytes([1, _REPLICATED] if index else [0]))
     column = column.expanded()

@@ -19,7 +19,7 @@ class FixedWidth(DataType):
 
     def __init__(self, name: str, dtype: DTypeLike, arrow_type: pa.DataType) -> None:
         self.name = name
-        self.dtype = np.dtype(dtype)
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.arrow_type = arrow_type
 
     def zero(self) -> FixedColumn:
