@@ -1,0 +1,29 @@
+"""Tables by name."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any
+
+from column_server.catalog.table import Table
+from column_server.errors import Code, QueryError
+
+
+class Catalog:
+    def __init__(self, tables: Mapping[str, Table]) -> None:
+        self._tables = dict(tables)
+
+    def table(self, name: str) -> Table:
+        if name in self._tables:
+            return self._tables[name]
+        by_folded_name = {known.casefold(): known for known in self._tables}
+        near = difflib.get_close_matches(name.casefold(), by_folded_name, n=1)
+        hint = f". Did you mean {by_folded_name[near[0]]!r}?" if near else ""
+        raise QueryError(Code.UNKNOWN_TABLE, f"unknown table {name!r}{hint}")
+
+    def table_names(self) -> list[str]:
+        return sorted(self._tables)
+
+    def remote(self, address: str, source: str, user: str, password: str, settings: Any) -> Table:
+        from column_server.catalog.remote import RemoteTable
+
+        return RemoteTable(address, source, user, password, settings)

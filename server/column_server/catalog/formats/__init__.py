@@ -1,0 +1,31 @@
+"""One module for each kind of data file. A file's name says which kind it is."""
+
+from pathlib import Path
+
+from column_server.catalog.formats.base import DataFile, common_schema
+from column_server.catalog.formats.native import NativeFile
+from column_server.catalog.formats.parquet import ParquetFile
+
+SUFFIXES: dict[str, type[DataFile]] = {
+    ".parquet": ParquetFile,
+    ".native": NativeFile,
+}
+
+
+def format_of(path: Path) -> type[DataFile] | None:
+    return SUFFIXES.get(_suffix(path))
+
+
+def stem_of(path: Path) -> str:
+    return path.name[: len(path.name) - len(_suffix(path))]
+
+
+def open_file(path: Path) -> DataFile:
+    return SUFFIXES[_suffix(path)](path)
+
+
+def _suffix(path: Path) -> str:
+    return next(filter(path.name.lower().endswith, SUFFIXES), "")
+
+
+__all__ = ["SUFFIXES", "DataFile", "common_schema", "format_of", "open_file", "stem_of"]

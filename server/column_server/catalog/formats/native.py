@@ -1,0 +1,30 @@
+"""Native files, as `FORMAT Native` writes them."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from column_codec import Block, Column, Error, read_native
+from column_codec.types import DataType
+from column_codec.types.nullable import Nullable
+from column_server.catalog.formats.base import DataFile, schema_of
+
+
+class NativeFile(DataFile):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        with path.open("rb") as file:
+            self.schema = _schema(next(read_native(file), Block([], [])))
+
+    def read(self, types: Mapping[str, DataType]) -> Iterator[Block]:
+        for number, block in enumerate(read_native(self.path), 1):
+            if _schema(block) != self.schema:
+                raise Error(f"block {number} has other columns than the first")
+            yield Block(types, [_widened(block[name], types[name]) for name in types], len(block))
+
+
+def _schema(block: Block) -> dict[str, DataType]:
+    return schema_of(zip(block.names, (column.type for column in block.columns), strict=True))
+
+
+def _widened(column: Column, wanted: DataType) -> Column:
+    return wanted.wrap(column) if isinstance(wanted, Nullable) and column.type != wanted else column
