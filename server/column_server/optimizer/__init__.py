@@ -1,1 +1,28 @@
-"""Rewrites that make a plan faster."""
+"""Rewrites a plan into one that gives the same rows with less work. One rule in each file."""
+
+from collections.abc import Callable
+
+from column_server.errors import Code, QueryError
+from column_server.optimizer.choose_build_sides import choose_build_sides
+from column_server.optimizer.prune_columns import prune_columns
+from column_server.optimizer.push_down_filters import push_down_filters
+from column_server.plan import Plan
+from column_server.settings import Settings
+
+__all__ = ["optimize"]
+
+# Where the filters end up decides both which columns are needed and which side is smaller.
+_RULES: tuple[Callable[[Plan, Settings], Plan], ...] = (
+    push_down_filters,
+    prune_columns,
+    choose_build_sides,
+)
+
+
+def optimize(plan: Plan, settings: Settings) -> Plan:
+    fields = plan.fields
+    for rule in _RULES:
+        plan = rule(plan, settings)
+        if plan.fields != fields:
+            raise QueryError(Code.LOGICAL_ERROR, f"{rule.__name__} changed the query's columns")
+    return plan

@@ -1,0 +1,44 @@
+"""The arguments of `remote()`, which are names and SQL for another node, not expressions."""
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from column_codec.quoting import quote_name
+from column_server.errors import Code, QueryError
+from column_server.sql.parsing.expressions import convert, function_name
+from column_server.sql.syntax import Literal, Name, Remote
+
+_USAGE = "remote() takes 'host:port', then db.table or view(SELECT ...), then 'user', 'password'"
+
+
+def view_text(node: exp.Expr) -> str | None:
+    """The query inside `view(...)`, as it was written."""
+    if isinstance(node, exp.Anonymous) and function_name(node).lower() == "view":
+        return str(node.expressions[0].name)
+    return None
+
+
+def convert_remote(arguments: Sequence[exp.Expr]) -> Remote:
+    if len(arguments) < 2:
+        raise QueryError(Code.NUMBER_OF_ARGUMENTS_DOESNT_MATCH, _USAGE)
+    address, first, *rest = arguments
+    if (query := view_text(first)) is not None:
+        source = f"view({query})"
+    else:
+        database, dot, table = _text(first).partition(".")
+        if not dot:
+            database, table = (database, _text(rest.pop(0))) if rest else ("", database)
+        source = f"{quote_name(database or 'default')}.{quote_name(table)}"
+    if len(rest) > 2:
+        raise QueryError(Code.NUMBER_OF_ARGUMENTS_DOESNT_MATCH, _USAGE)
+    return Remote(_text(address), source, *map(_text, rest))
+
+
+def _text(argument: exp.Expr) -> str:
+    match convert(argument):
+        case Literal(str(text)):
+            return text
+        case Name() as name:
+            return str(name)
+    raise QueryError(Code.BAD_ARGUMENTS, f"{_USAGE}, each a string or a name")

@@ -1,0 +1,56 @@
+"""Reading sqlglot's tree so that no part of it goes unnoticed."""
+
+from sqlglot import exp
+
+from column_server.errors import Code, QueryError, unsupported
+
+# sqlglot's names for nodes and arguments, where they are not the SQL keyword.
+_KEYWORDS = {
+    "Bracket": "A subscript",
+    "Column.catalog": "A name of more than three parts",
+    "Concat": "A string directly after another",
+    "Dot": "Access to a member with a dot",
+    "In.field": "IN with a table",
+    "In.is_global": "GLOBAL IN",
+    "In.query": "IN with a subquery",
+    "Limit.expressions": "LIMIT BY",
+    "Limit.limit_options": "LIMIT with PERCENT, ROWS or WITH TIES",
+    "NullSafeEQ": "IS NOT DISTINCT FROM",
+    "NullSafeNEQ": "IS DISTINCT FROM",
+    "Offset.expressions": "LIMIT BY",
+    "Placeholder": "A query parameter",
+    "Select": "A subquery in an expression",
+    "Select.group": "GROUP BY",
+    "Select.order": "ORDER BY",
+    "Star": "* inside an expression",
+    "Subquery": "A subquery in an expression",
+    "Table.catalog": "A table name of three parts",
+    "TableAlias.columns": "A list of column names after a table's alias",
+    "Window": "A window function (OVER)",
+}
+
+
+def syntax_error(message: str) -> QueryError:
+    return QueryError(Code.SYNTAX_ERROR, f"Syntax error: {message}")
+
+
+def refusal(node: exp.Expr) -> QueryError:
+    kind = type(node).__name__
+    return unsupported(_KEYWORDS.get(kind, kind.upper()))
+
+
+def allow_only(node: exp.Expr, *handled: str) -> None:
+    """Refuse a node that has any other argument."""
+    for name, value in node.args.items():
+        if value and name not in handled:
+            keyword = name.strip("_").replace("_", " ").upper()
+            raise unsupported(_KEYWORDS.get(f"{type(node).__name__}.{name}", keyword))
+
+
+def identifier(node: exp.Expr) -> str:
+    if isinstance(node, exp.Column):
+        allow_only(node, "this")
+        node = node.this
+    if not isinstance(node, exp.Identifier):
+        raise refusal(node)
+    return node.name

@@ -1,0 +1,185 @@
+"""sqlglot's tokens, disguised so that its parser keeps what was written.
+
+It is made to translate between dialects, so it renames functions and types, reorders arguments
+and rewrites literals. ClickHouse names a column after its text, so we need all of that intact:
+
+    length(s)        @length(s)           no function that it knows, so a plain call
+    'a\\x41', 0x10    as in the source     `literals` reads them
+    CAST(x AS T)     @CAST(x, @('T'))     the type stays text
+    x::T             x::Enum('T')         likewise
+    view(SELECT 1)   @view('SELECT 1')    it may be another server's to parse
+    NOT x            NOT NOT x            which leaves a single NOT to mean `x NOT IN y`
+    x IN [1]         x IN ([1])           which would be read as `x IN (1)`
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from sqlglot.dialects.clickhouse import ClickHouse
+from sqlglot.errors import TokenError
+from sqlglot.tokenizer_core import Token
+from sqlglot.tokenizer_core import TokenType as T
+
+from column_codec.quoting import quote_string
+from column_server.sql.parsing.literals import unescape_text
+from column_server.sql.parsing.strict import syntax_error
+
+DIALECT = ClickHouse()
+CALL_MARK = "@"
+
+_NUMBERS = {T.NUMBER, T.HEX_STRING, T.BIT_STRING}
+_CLOSERS = {T.L_PAREN: T.R_PAREN, T.L_BRACKET: T.R_BRACKET}
+_CLAUSES = (T.WHERE, T.HAVING, T.LIMIT, T.SETTINGS)
+_BEFORE_OPERAND = {
+    *(T.SELECT, T.DISTINCT, T.ALL, T.FROM, T.JOIN, T.ON, T.PREWHERE, T.WHERE, T.HAVING, T.WITH),
+    *(T.GROUP_BY, T.ORDER_BY, T.LIMIT, T.OFFSET, T.CASE, T.WHEN, T.THEN, T.ELSE),
+    *(T.AND, T.OR, T.BETWEEN, T.IN, T.LIKE, T.ILIKE, T.EQ, T.NEQ, T.LT, T.LTE, T.GT, T.GTE),
+    *(T.PLUS, T.DASH, T.STAR, T.SLASH, T.MOD, T.DIV, T.DPIPE, T.PLACEHOLDER, T.COLON, T.ARROW),
+    T.COMMA,
+}
+# Words that can precede a parenthesis where an operand is due, and still not name a function.
+_NOT_FUNCTIONS = {T.SELECT, T.DISTINCT, T.ALL, T.FROM, T.JOIN, T.WITH, T.CASE, T.WHEN, T.NOT}
+_NOT_FUNCTIONS |= {T.EXISTS, T.EXCEPT, T.INTERVAL}
+
+
+def tokenize(text: str) -> list[Token]:
+    try:
+        return DIALECT.tokenize(text)
+    except TokenError:
+        raise syntax_error("a quote or comment is not closed, or a literal is malformed") from None
+
+
+def stand_in(token: Token, kind: T, text: str = "") -> Token:
+    """A token of our own, whose errors point at `token`."""
+    return Token(kind, text, token.line, token.col, token.start, token.end)
+
+
+def disguise(tokens: Sequence[Token], text: str) -> list[Token]:
+    return list(_Disguiser(tokens, text).level(0, len(tokens)))
+
+
+class _Disguiser:
+    def __init__(self, tokens: Sequence[Token], text: str) -> None:
+        self._tokens = tokens
+        self._text = text
+        self._kinds = [*(token.token_type for token in tokens), T.SEMICOLON]
+        self._closer = self._pair_brackets()
+
+    def level(self, start: int, stop: int) -> Iterator[Token]:
+        """The tokens inside one pair of brackets, or outside all."""
+        self._check_order(start, stop)
+        operand_due, at = True, start
+        while at < stop:
+            token, kind = self._tokens[at], self._kinds[at]
+            end = self._closer.get(at, at)
+            if kind in _CLOSERS:
+                group = [token, *self.level(at + 1, end), self._tokens[end]]
+                is_set = kind is T.L_BRACKET and self._kinds[at - 1] is T.IN
+                yield from _in_parentheses(token, group) if is_set else group
+            elif kind is T.DCOLON:
+                end = self._closer.get(at + 2, at + 1)
+                yield from (token, stand_in(token, T.ENUM, "Enum"), *self._type(at + 1, end + 1))
+            elif operand_due and self._is_call(at):
+                end, kind = self._closer[at + 1], T.R_PAREN
+                yield from self._call(at, end)
+            elif kind is T.NOT:
+                yield from [token] * (2 if operand_due else 1)
+            elif kind is T.VAR and not operand_due and token.text.upper() == "MOD":
+                yield stand_in(token, kind := T.MOD, "%")
+            else:
+                yield self._verbatim(token)
+            if kind is not T.NOT:
+                # A star where an operand is due is that operand, not a multiplication.
+                operand_due = kind in _BEFORE_OPERAND and not (kind is T.STAR and operand_due)
+            at = end + 1
+
+    def _is_call(self, at: int) -> bool:
+        return (
+            self._kinds[at + 1] is T.L_PAREN
+            and self._kinds[at] not in {T.STRING, *_NOT_FUNCTIONS}
+            and self._tokens[at].text.isidentifier()
+        )
+
+    def _call(self, at: int, end: int) -> Iterator[Token]:
+        name, first = self._tokens[at], at + 2
+        outermost = {self._kinds[i]: i for i in self._outermost(first, end)}
+        if name.text.lower() == "view":
+            query = self._text[self._tokens[at + 1].end + 1 : self._tokens[end].start]
+            arguments = [stand_in(name, T.HEREDOC_STRING, query)]
+        elif name.text.upper() == "CAST" and outermost.get(T.ALIAS, 0) > outermost.get(T.COMMA, 0):
+            split = outermost[T.ALIAS]
+            marks = stand_in(name, T.COMMA), stand_in(name, T.VAR, CALL_MARK)
+            arguments = [*self.level(first, split), *marks, *self._type(split + 1, end)]
+        else:
+            arguments = list(self.level(first, end))
+        # `extract(year FROM d)` and its like have a grammar of their own.
+        has_grammar = T.FROM in outermost and T.SELECT not in outermost
+        yield name if has_grammar else stand_in(name, T.VAR, CALL_MARK + name.text)
+        yield from (self._tokens[at + 1], *arguments, self._tokens[end])
+
+    def _type(self, start: int, stop: int) -> list[Token]:
+        """A type's name as a string in parentheses, spaced as ClickHouse prints it."""
+        tokens = self._tokens[start:stop]
+        if not tokens or not tokens[0].text.isidentifier():
+            raise self._unexpected(start - 1, "a type must follow")
+        name = ""
+        for word in map(self._source, tokens):
+            if re.match(r"\w\w", name[-1:] + word):
+                name += " "
+            name += {",": ", ", "=": " = "}.get(word, word)
+        return _in_parentheses(tokens[0], [stand_in(tokens[0], T.STRING, quote_string(name))])
+
+    def _verbatim(self, token: Token) -> Token:
+        kind = token.token_type
+        if kind is T.STRING or kind in _NUMBERS:
+            return stand_in(token, T.NUMBER if kind in _NUMBERS else kind, self._source(token))
+        if kind is T.IDENTIFIER:
+            return stand_in(token, kind, unescape_text(self._source(token)))
+        return token
+
+    def _check_order(self, start: int, stop: int) -> None:
+        """sqlglot takes clauses in any order and skips empty items, so that a typo would run."""
+        reached = 0
+        for at in self._outermost(start, stop):
+            kind, following = self._kinds[at : at + 2]
+            if kind is T.COMMA and (at == start or self._kinds[at - 1] in (T.COMMA, T.SELECT)):
+                raise self._unexpected(at, "an expression must precede")
+            if kind in (T.ALIAS, T.USING, *_CLAUSES) and (at + 1 == stop or following is T.COMMA):
+                if self._kinds[at - 1] not in (T.ALIAS, T.DOT):
+                    raise self._unexpected(at, "something must follow")
+            elif kind is T.SELECT:
+                reached = 0
+            elif kind in (T.JOIN, *_CLAUSES) and self._kinds[at - 1] not in (T.ALIAS, T.DOT):
+                rank = (T.JOIN, *_CLAUSES).index(kind)
+                if rank < reached:
+                    raise self._unexpected(at, f"{_CLAUSES[reached - 1].name} cannot precede")
+                reached = rank
+
+    def _outermost(self, start: int, stop: int) -> Iterator[int]:
+        while start < stop:
+            yield start
+            start = self._closer.get(start, start) + 1
+
+    def _pair_brackets(self) -> dict[int, int]:
+        closer, opened = {}, []
+        for at, kind in enumerate(self._kinds):
+            if kind in _CLOSERS:
+                opened.append(at)
+            elif kind in (T.R_PAREN, T.R_BRACKET):
+                if not opened or _CLOSERS[self._kinds[opened[-1]]] is not kind:
+                    raise self._unexpected(at, "nothing opens")
+                closer[opened.pop()] = at
+        if opened:
+            raise self._unexpected(opened[-1], "nothing closes")
+        return closer
+
+    def _source(self, token: Token) -> str:
+        return self._text[token.start : token.end + 1]
+
+    def _unexpected(self, at: int, problem: str) -> Exception:
+        token = self._tokens[at]
+        return syntax_error(f"{problem} {token.text!r} at line {token.line}, column {token.col}")
+
+
+def _in_parentheses(token: Token, inner: list[Token]) -> list[Token]:
+    return [stand_in(token, T.L_PAREN, "("), *inner, stand_in(token, T.R_PAREN, ")")]

@@ -1,0 +1,116 @@
+"""The columns that a FROM clause offers: how they are found, and what results call them."""
+
+from __future__ import annotations
+
+import difflib
+import itertools
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from column_codec.types import DataType
+from column_server.errors import Code, QueryError
+from column_server.expressions import Expression, Field
+from column_server.sql.syntax import Name
+
+Qualifier = tuple[str, ...]
+
+
+class FieldMaker:
+    """Gives the fields of one query their unique ids."""
+
+    def __init__(self) -> None:
+        self._numbers = itertools.count(1)
+
+    def __call__(self, name: str, data_type: DataType) -> Field:
+        return Field(f"{name[:40]}#{next(self._numbers)}", data_type)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A table or subquery in FROM."""
+
+    position: int
+    qualifiers: tuple[Qualifier, ...]
+    """What may be written before a column's name. Results use the first that tells it apart."""
+    names: frozenset[str]
+
+
+@dataclass(frozen=True, eq=False)
+class ScopeColumn:
+    origin: Origin
+    name: str
+    expression: Expression
+    is_shared: bool = False
+    """Whether it stands for both sides of a USING."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    origins: Sequence[Origin]
+    """Everything in FROM, even what is not joined yet: ClickHouse's rules depend on all of it."""
+    columns: Sequence[ScopeColumn]
+    """Each table's columns, which a qualified name reaches."""
+    visible: Sequence[ScopeColumn]
+    """What `*` and a bare name reach. USING puts one column in place of two."""
+
+    def with_expressions(self, expressions: Mapping[ScopeColumn, Expression]) -> Scope:
+        def updated(columns: Sequence[ScopeColumn]) -> list[ScopeColumn]:
+            return [changed.get(column, column) for column in columns]
+
+        changed = {old: replace(old, expression=new) for old, new in expressions.items()}
+        return Scope(self.origins, updated(self.columns), updated(self.visible))
+
+    def find(self, name: Name, aliases: Collection[str] = ()) -> ScopeColumn:
+        """`aliases` are only offered as suggestions."""
+        for matches in self._readings(name):
+            if not matches:
+                continue
+            if matches[0].origin != matches[-1].origin and not self._prefers_left:
+                raise QueryError(
+                    Code.AMBIGUOUS_IDENTIFIER, f"More than one table has a column {str(name)!r}"
+                )
+            return matches[0]
+        raise self._unknown(name, aliases)
+
+    def expand(self, qualifier: Qualifier) -> Sequence[ScopeColumn]:
+        """The columns of `*` or `t.*`."""
+        if not qualifier:
+            return self.visible
+        for origin in self.origins:
+            if qualifier in origin.qualifiers:
+                return [column for column in self.columns if column.origin is origin]
+        raise QueryError(Code.UNKNOWN_IDENTIFIER, f"No table in FROM is {str(Name(qualifier))!r}")
+
+    def label(self, column: ScopeColumn, aliases: Collection[str]) -> str:
+        """The column's name, qualified only as far as it takes to mean nothing else."""
+        origin = column.origin
+        uncontested = column.is_shared or (self._prefers_left and origin.position == 0)
+        rivals = [] if uncontested else [other for other in self.origins if other is not origin]
+        if column.name not in aliases and not any(column.name in rival.names for rival in rivals):
+            return column.name
+        qualifier: Qualifier = ()
+        for qualifier in origin.qualifiers:
+            if not any(qualifier in rival.qualifiers for rival in rivals):
+                break
+        return ".".join((*qualifier, column.name))
+
+    @property
+    def _prefers_left(self) -> bool:
+        """With a single join, a name that both tables have is the left one's."""
+        return len(self.origins) == 2
+
+    def _readings(self, name: Name) -> Iterator[list[ScopeColumn]]:
+        """A column's own name may have dots, so `a.b` is tried whole, then as `b` of table `a`."""
+        whole = str(name)
+        yield [column for column in self.visible if column.name == whole]
+        for split in range(1, len(name.parts)):
+            qualifier, rest = name.parts[:split], ".".join(name.parts[split:])
+            yield [c for c in self.columns if c.name == rest and qualifier in c.origin.qualifiers]
+
+    def _unknown(self, name: Name, aliases: Collection[str]) -> QueryError:
+        known = [*aliases, *(column.name for column in self.columns)]
+        if len(name.parts) > 1:
+            known += [".".join((*q, c.name)) for c in self.columns for q in c.origin.qualifiers]
+        near = difflib.get_close_matches(str(name), set(known) - {str(name)}, n=1)
+        hint = f". Maybe you meant {near[0]!r}" if near else ""
+        return QueryError(Code.UNKNOWN_IDENTIFIER, f"Unknown column {str(name)!r}{hint}")
