@@ -1,1 +1,31 @@
-"""Scalar functions, by family."""
+"""Scalar functions. Each family is a module that registers its functions when it is imported."""
+
+from column_server.functions import (  # noqa: F401
+    arithmetic,
+    comparison,
+    conditional,
+    conversion,
+    dates,
+    logic,
+    membership,
+    miscellaneous,
+    patterns,
+    strings,
+)
+from column_server.functions.calls import call, cast
+from column_server.functions.evaluation import evaluate
+from column_server.functions.literals import literal
+from column_server.functions.logic import require_condition, truth
+from column_server.functions.type_rules import common_type, make_nullable, without_wrappers
+
+__all__ = [
+    "call",
+    "cast",
+    "common_type",
+    "evaluate",
+    "literal",
+    "make_nullable",
+    "require_condition",
+    "truth",
+    "without_wrappers",
+]

@@ -1,0 +1,153 @@
+"""The six comparisons. No operand is rounded to the other's type."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from column_codec.columns import Column, ConstantColumn
+from column_codec.memory import Array
+from column_codec.types import DataType
+from column_codec.types.dates import Date
+from column_codec.types.datetimes import DateTime
+from column_codec.types.decimals import Decimal
+from column_codec.types.enums import Enum
+from column_codec.types.numbers import FLOAT64, UINT8, Float, Integer
+from column_codec.types.strings import STRING, FixedString
+from column_server.errors import Code, QueryError, unsupported
+from column_server.functions import clock, units
+from column_server.functions.casts import convert
+from column_server.functions.operands import binary_of, bytes_of, data_of, flags, mask_of
+from column_server.functions.registry import Overload, Request, register
+from column_server.functions.type_rules import Integral, Numeric, Temporal, Text
+
+_Comparer: TypeAlias = Callable[[np.ufunc, Column, Column], Array]
+_UFUNCS = {
+    "equals": np.equal,
+    "notEquals": np.not_equal,
+    "less": np.less,
+    "greater": np.greater,
+    "lessOrEquals": np.less_equal,
+    "greaterOrEquals": np.greater_equal,
+}
+
+
+def compare(request: Request) -> Overload:
+    ufunc, types = _UFUNCS[request.name], list(request.types)
+    read: dict[int, Column] = {}
+    for side, (text, other) in enumerate(zip(request.constants, types[::-1], strict=True)):
+        if text and text.type == STRING and not isinstance(other, Text):
+            read[side], types[side] = read_as(text, other), other
+    comparer = _comparer(request, *types)
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        left, right = (
+            ConstantColumn(read[side], len(column)) if side in read else column
+            for side, column in enumerate(columns)
+        )
+        return flags(comparer(ufunc, left, right))
+
+    return Overload(UINT8, kernel, can_fail=comparer in (_decimals, _times))
+
+
+for _name in _UFUNCS:
+    register(_name, 2)(compare)
+
+
+def read_as(text: Column, target: DataType) -> Column:
+    """A constant string that stands for a value of another type."""
+    try:
+        value = convert(text, target)
+    except QueryError as error:
+        if error.code == Code.CANNOT_PARSE_TEXT and isinstance(target, Integer):
+            raise QueryError(Code.TYPE_MISMATCH, str(error)) from None
+        if isinstance(target, Temporal):
+            raise
+        raise unsupported(f"Comparing {target} with this string ({error})") from None
+    if isinstance(target, Integer) and value[0] != int(bytes_of(text)):
+        raise unsupported(f"Comparing {target} with a string that is out of its range")
+    return value
+
+
+def _comparer(request: Request, left: DataType, right: DataType) -> _Comparer:
+    def both(kind: type | object) -> bool:
+        return isinstance(left, kind) and isinstance(right, kind)  # type: ignore[arg-type]
+
+    if both(Numeric) or both(Date) or (both(Integral | Enum) and (left == right or not both(Enum))):
+        return _numbers
+    if both(Numeric | Decimal):
+        if isinstance(left, Float) or isinstance(right, Float):
+            return lambda ufunc, a, b: _numbers(ufunc, convert(a, FLOAT64), convert(b, FLOAT64))
+        if all(each.precision <= 38 for each in (left, right) if isinstance(each, Decimal)):
+            return _decimals
+    if both(Temporal):
+        return _numbers if left == right else _times
+    if both(Text) or (both(Text | Enum) and STRING in (left, right)):
+        return _strings
+    if both(Text | Numeric):
+        raise request.illegal(Code.NO_COMMON_TYPE)
+    raise request.unsupported()
+
+
+def _numbers(ufunc: np.ufunc, left: Column, right: Column) -> Array:
+    a, b = data_of(left), data_of(right)
+    result: Array
+    if a.dtype.kind != "f" and b.dtype.kind != "f":
+        # numpy compares with a Python integer in the array's own type, and exactly.
+        result = ufunc(a, b.item()) if len(b) == 1 else ufunc(a.item() if len(a) == 1 else a, b)
+        return result
+    result = ufunc(a, b)
+    whole = b if a.dtype.kind == "f" else a
+    if whole.dtype.kind != "f" and max(-whole.min().item(), whole.max().item()) > 1 << 53:
+        # The integers were rounded, which can only have made false ties.
+        ties = a == b
+        tied = np.broadcast_to(whole, ties.shape)[ties]
+        rounded = tied.astype(np.float64)
+        past_range = rounded >= float(np.iinfo(whole.dtype).max)
+        back = np.where(past_range, 0, rounded).astype(whole.dtype)
+        sign = np.where(past_range, -1, (tied - back).view(np.int64))
+        result[ties] = ufunc(sign, 0) if whole is a else ufunc(0, sign)
+    return result
+
+
+def _decimals(ufunc: np.ufunc, left: Column, right: Column) -> Array:
+    scales = [each.type.scale if isinstance(each.type, Decimal) else 0 for each in (left, right)]
+    return _scaled(ufunc, [data_of(left), data_of(right)], scales)
+
+
+def _times(ufunc: np.ufunc, left: Column, right: Column) -> Array:
+    zone = next(each.type.zone for each in (left, right) if isinstance(each.type, DateTime))
+    ticks = [
+        data_of(each)
+        if isinstance(each.type, DateTime)
+        else clock.instants(clock.calendar_days(each) * clock.DAY, zone)
+        for each in (left, right)
+    ]
+    scales = [
+        each.type.precision if isinstance(each.type, DateTime) else 0 for each in (left, right)
+    ]
+    return _scaled(ufunc, ticks, scales)
+
+
+def _scaled(ufunc: np.ufunc, values: Sequence[Array], scales: Sequence[int]) -> Array:
+    def aligned(each: Array, digits: int) -> Array:
+        if not digits:
+            return each
+        most = 1 << 63 if each.dtype == units.WIDE else max(-each.min().item(), each.max().item())
+        return units.rescaled(each, digits, np.int64 if most * 10**digits < 1 << 63 else units.WIDE)
+
+    a, b = (aligned(each, max(scales) - scale) for each, scale in zip(values, scales, strict=True))
+    if units.WIDE in (a.dtype, b.dtype):
+        a, b = units.calculate("?", a, b, np.int32), np.zeros(1, np.int32)
+    return ufunc(a, b)  # type: ignore[no-any-return]
+
+
+def _strings(ufunc: np.ufunc, left: Column, right: Column) -> Array:
+    operands = [binary_of(left), binary_of(right)]
+    if isinstance(left.type, FixedString) or isinstance(right.type, FixedString):
+        # The shorter counts as padded with zeros, which orders as if neither had any.
+        as_text = pc.CastOptions(pa.large_string(), allow_invalid_utf8=True)
+        operands = [pc.ascii_rtrim(pc.cast(each, options=as_text), "\0") for each in operands]
+    return mask_of(pc.call_function(ufunc.__name__, operands))

@@ -1,0 +1,143 @@
+"""Choosing between values, and handling NULL."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from column_codec.columns import (
+    Column,
+    ConstantColumn,
+    FixedColumn,
+    Index,
+    NullableColumn,
+    concatenate,
+)
+from column_codec.memory import Array
+from column_codec.types import DataType
+from column_codec.types.fixed_width import FixedWidth
+from column_codec.types.numbers import UINT8
+from column_server.errors import Code, QueryError
+from column_server.functions.casts import conversion, convert
+from column_server.functions.comparison import compare
+from column_server.functions.logic import is_condition, truth
+from column_server.functions.operands import data_of, flags, nulls_of, values_of
+from column_server.functions.registry import MANY, Overload, Request, register
+from column_server.functions.type_rules import NULL, branch_type, make_nullable, without_wrappers
+from column_server.functions.wrappers import over_constants, over_nulls
+
+
+def _choose(result: DataType, masks: Sequence[Array], branches: Sequence[Column]) -> Column:
+    """In each row, the branch of the first mask that is set, or else the last branch."""
+    rows = len(branches[0])
+    branches = [convert(branch, result) for branch in branches]
+    if isinstance(result, FixedWidth):
+        data = data_of(branches[-1] if masks else branches[-1].expanded())
+        for mask, branch in zip(masks[::-1], branches[-2::-1], strict=True):
+            data = np.where(mask, data_of(branch), data)
+        return FixedColumn(result, data)
+    parts = [each.value if isinstance(each, ConstantColumn) else each for each in branches]
+    start = total = sum(map(len, parts))
+    positions = np.empty(rows, np.uint64)
+    for part, where in zip(parts[::-1], [True, *masks[::-1]], strict=True):
+        start -= len(part)
+        np.copyto(positions, np.arange(start, start + len(part), dtype=np.uint64), where=where)
+    return concatenate(parts).gather(Index(positions, total))
+
+
+def _can_fail(types: Sequence[DataType], result: DataType) -> bool:
+    return any([conversion(each, result).can_fail for each in types])  # noqa: C419
+
+
+def _reached(columns: Sequence[Column], _: int) -> Array:
+    """The arguments alternate between a condition and its branch."""
+    reached = truth(columns[-1]) if len(columns) % 2 else np.ones(len(columns[0]), bool)
+    for condition in columns[:-1:2]:
+        reached = reached & ~truth(condition)
+    return reached
+
+
+@register("if", 3, any_case="if", sees_nulls=True, keeps_dictionary=False, needed_rows=_reached)
+@register("multiIf", 3, MANY, sees_nulls=True, keeps_dictionary=False, needed_rows=_reached)
+def _if(request: Request) -> Overload:
+    if not len(request.types) % 2:
+        raise QueryError(Code.NUMBER_OF_ARGUMENTS_DOESNT_MATCH, "multiIf needs a last, else branch")
+    if not all(map(is_condition, request.types[:-1:2])):
+        raise request.illegal()
+    types = [*request.types[1::2], request.types[-1]]
+    result = branch_type(types, [*request.constants[1::2], request.constants[-1]])
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        masks = [truth(condition) for condition in columns[:-1:2]]
+        return _choose(result, masks, [*columns[1::2], columns[-1]])
+
+    return Overload(result, kernel, _can_fail(types, result))
+
+
+@register("ifNull", 2, any_case="ifNull", sees_nulls=True)
+@register("coalesce", 0, MANY, any_case="coalesce", sees_nulls=True)
+def _coalesce(request: Request) -> Overload:
+    used = []
+    for position, each in enumerate(request.types):
+        if each != NULL:
+            used.append(position)
+        if not each.holds_nulls:
+            break
+    if not used:
+        return Overload.always(NULL.zero())
+    types = [without_wrappers(request.types[position]) for position in used]
+    result = branch_type(types, [request.constants[position] for position in used])
+    if request.types[used[-1]].holds_nulls:
+        result = make_nullable(result)
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        *first, last = (columns[position] for position in used)
+        # Converted as Nullable, so that what lies under a NULL cannot fail.
+        first = [convert(each, make_nullable(result)) for each in first]
+        branches = first if result.holds_nulls else map(values_of, first)
+        return _choose(result, [~nulls_of(each) for each in first], [*branches, last])
+
+    return Overload(result, kernel, _can_fail(types, result))
+
+
+@register("nullIf", 2, any_case="nullIf", sees_nulls=True)
+def _null_if(request: Request) -> Overload:
+    result = make_nullable(request.types[0])
+    if NULL in request.types:
+        return Overload(result, lambda columns: convert(columns[0], result).expanded())
+    types = [without_wrappers(each) for each in request.types]
+    constants = [each and values_of(each) for each in request.constants]
+    equals = over_constants(
+        compare(replace(request, name="equals", types=types, constants=constants))
+    )
+    if types != request.types:
+        equals = over_nulls(equals)
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        nulls = nulls_of(columns[0]) | truth(equals.kernel(columns))
+        return NullableColumn(result, nulls, values_of(columns[0]).expanded())
+
+    return Overload(result, kernel, equals.can_fail)
+
+
+@register("isNull", 1, any_case="isNull", sees_nulls=True, keeps_dictionary=False)
+@register("isNotNull", 1, sees_nulls=True, keeps_dictionary=False)
+def _is_null(request: Request) -> Overload:
+    return Overload(
+        UINT8, lambda columns: flags(nulls_of(columns[0]) == (request.name == "isNull"))
+    )
+
+
+@register("assumeNotNull", 1, sees_nulls=True)
+def _assume_not_null(request: Request) -> Overload:
+    if request.types[0] == NULL:
+        raise request.unsupported()
+    return Overload(without_wrappers(request.types[0]), lambda columns: values_of(columns[0]))
+
+
+@register("toNullable", 1, sees_nulls=True)
+def _to_nullable(request: Request) -> Overload:
+    result = make_nullable(request.types[0])
+    if not result.holds_nulls:
+        raise request.illegal()
+    return conversion(request.types[0], result)

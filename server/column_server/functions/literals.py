@@ -1,0 +1,77 @@
+"""Constants: the types of literals, and the text that names a value."""
+
+import decimal
+import math
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from column_codec.columns import ArrayColumn, Column, FixedColumn, concatenate
+from column_codec.quoting import quote_string
+from column_codec.types.arrays import ArrayOf
+from column_codec.types.numbers import BOOL, FLOAT64, Float
+from column_codec.types.strings import STRING
+from column_codec.types.wide_integers import unpack_integers
+from column_server.expressions import Constant
+from column_server.functions.casts import convert
+from column_server.functions.operands import bytes_of, data_of, nulls_of, values_of, without_keys
+from column_server.functions.type_rules import NULL, Text, branch_type, integer_type
+
+Literal: TypeAlias = "bool | int | float | str | bytes | Sequence[Literal] | None"
+
+
+def literal(value: Literal) -> Constant:
+    return constant(_row(value))
+
+
+def constant(row: Column) -> Constant:
+    text = ("false", "true")[row[0]] if row.type == BOOL else _text(row)
+    return Constant(text, row.type, row)
+
+
+def array_of(rows: Sequence[Column]) -> ArrayColumn:
+    item = branch_type([row.type for row in rows], rows)
+    items = concatenate([item.empty(), *(convert(row, item) for row in rows)])
+    return ArrayColumn(ArrayOf(item), np.array([0, len(rows)], np.int64), items)
+
+
+def _row(value: Literal) -> Column:
+    if value is None:
+        return NULL.zero()
+    if isinstance(value, bool):
+        return BOOL.from_python([value])
+    if isinstance(value, int) and -(1 << 63) <= value < 1 << 64:
+        size = np.min_scalar_type(value).itemsize
+        return integer_type(size, signed=value < 0).from_python([value])
+    if isinstance(value, int | float):
+        return FixedColumn(FLOAT64, np.array([float(decimal.Decimal(value))]))
+    if isinstance(value, str):
+        value = value.encode(errors="surrogateescape")
+    if isinstance(value, bytes):
+        return STRING.from_python([value])
+    return array_of([_row(item) for item in value])
+
+
+def _text(row: Column) -> str:
+    """Types that have no literal, such as dates and Decimals, show the integer that they hold."""
+    row = without_keys(row)
+    if nulls_of(row)[0]:
+        return "NULL"
+    row = values_of(row)
+    if isinstance(row, ArrayColumn):
+        items = row.used_items
+        return f"[{', '.join(_text(items.slice(n, n + 1)) for n in range(len(items)))}]"
+    if isinstance(row.type, Text):
+        return quote_string(bytes_of(row).decode(errors="surrogateescape"))
+    if isinstance(row.type, Float):
+        return _float_text(row[0])
+    return str(unpack_integers(data_of(row), signed=True)[0])
+
+
+def _float_text(value: float) -> str:
+    if not math.isfinite(value):
+        return str(value)
+    if value == 0 or 1e-6 <= abs(value) < 1e21:
+        return np.format_float_positional(value)
+    return np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", "")

@@ -1,0 +1,97 @@
+"""IN, with the members of the set as constant arguments after the needle."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from column_codec.columns import ArrayColumn, Column
+from column_codec.types import DataType
+from column_codec.types.dates import Date
+from column_codec.types.decimals import Decimal
+from column_codec.types.enums import Enum
+from column_codec.types.fixed_width import FixedWidth
+from column_codec.types.numbers import UINT8, Float, Integer
+from column_codec.types.strings import STRING, FixedString
+from column_server.errors import QueryError, unsupported
+from column_server.functions.casts import convert
+from column_server.functions.comparison import read_as
+from column_server.functions.operands import (
+    binary_of,
+    bytes_of,
+    data_of,
+    flags,
+    mask_of,
+    nulls_of,
+    values_of,
+    without_keys,
+)
+from column_server.functions.registry import MANY, Overload, Request, register
+from column_server.functions.type_rules import NULL, Integral, Numeric, without_wrappers
+from column_server.functions.wrappers import over_constants, over_nulls
+
+
+@register("in", 1, MANY, sees_nulls=True)
+@register("notIn", 1, MANY, sees_nulls=True)
+def _in(request: Request) -> Overload:
+    if request.types[0] == NULL:
+        return Overload.always(NULL.zero())
+    needle = without_wrappers(request.types[0])
+    if not (needle == STRING or isinstance(needle, FixedWidth)):
+        raise unsupported(f"IN on a value of type {needle}")
+    rows = [request.constant(position) for position in range(1, len(request.types))]
+    if len(rows) == 1 and isinstance(rows[0], ArrayColumn):
+        items = without_keys(rows[0].used_items)
+        rows = [items.slice(n, n + 1) for n in range(len(items))]
+    members = pa.concat_arrays([_keys(each) for each in (needle.empty(), *_members(rows, needle))])
+
+    def contains(columns: Sequence[Column]) -> Column:
+        found = mask_of(pc.is_in(_keys(columns[0]), members))
+        return flags(found if request.name == "in" else ~found)
+
+    overload = over_constants(Overload(UINT8, contains))
+    if request.types[0].holds_nulls:
+        overload = over_nulls(overload)
+    return overload._replace(kernel=lambda columns: overload.kernel(columns[:1]))
+
+
+def _keys(column: Column) -> pa.Array:
+    """Members are told apart by their bytes, floats included."""
+    if column.type == STRING or data_of(column).dtype.kind == "V":
+        return binary_of(column)
+    return pa.array(data_of(column).view(f"u{data_of(column).itemsize}"))
+
+
+def _members(rows: Sequence[Column], needle: DataType) -> Iterator[Column]:
+    """The rows as the needle's type, without those that it cannot hold exactly."""
+    for row in (values_of(row) for row in rows if not nulls_of(row)[0]):
+        if row.type == needle:
+            yield row
+        elif row.type == STRING and isinstance(needle, FixedString):
+            if len(bytes_of(row)) <= needle.size:
+                yield convert(row, needle)
+        elif row.type == STRING and isinstance(needle, Enum):
+            if bytes_of(row).decode(errors="surrogateescape") in needle.codes:
+                yield convert(row, needle)
+        elif row.type == STRING:
+            yield read_as(row, needle)
+        elif _compares_by_value(row.type, needle):
+            try:
+                member = convert(row, needle)
+            except QueryError:
+                continue
+            if member[0] == row[0] or (isinstance(needle, Float) and np.isnan(row[0])):
+                yield member
+        else:
+            raise unsupported(f"Looking for {needle} among values of type {row.type}")
+
+
+def _compares_by_value(member: DataType, needle: DataType) -> bool:
+    if isinstance(needle, Decimal):
+        return needle.precision <= 38 and isinstance(member, Integral | Decimal)
+    if isinstance(needle, Date):
+        return isinstance(member, Date)
+    return (isinstance(needle, Integer | Float) and isinstance(member, Numeric)) or (
+        isinstance(needle, Numeric) and isinstance(member, Integer)
+    )

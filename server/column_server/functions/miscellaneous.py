@@ -1,0 +1,27 @@
+"""Functions that belong to no larger family."""
+
+from importlib.metadata import version
+
+from column_codec.types.strings import STRING
+from column_server.functions.literals import array_of, literal
+from column_server.functions.registry import MANY, Overload, Request, register
+
+
+@register("array", 0, MANY, sees_nulls=True, keeps_dictionary=False)
+def _array(request: Request) -> Overload:
+    return Overload.always(array_of([request.constant(n) for n in range(len(request.types))]))
+
+
+@register("materialize", 1, sees_nulls=True, sees_dictionaries=True, runs_per_row=True)
+def _materialize(request: Request) -> Overload:
+    return Overload(request.types[0], lambda columns: columns[0])
+
+
+@register("toTypeName", 1, sees_nulls=True, sees_dictionaries=True)
+def _to_type_name(request: Request) -> Overload:
+    return Overload.always(literal(request.types[0].name).value)
+
+
+@register("version", 0, any_case="version")
+def _version(request: Request) -> Overload:
+    return Overload.always(STRING.from_python([version("column-server")]))

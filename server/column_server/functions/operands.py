@@ -1,0 +1,78 @@
+"""How kernels read their arguments and make their results."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from column_codec.columns import (
+    Column,
+    ConstantColumn,
+    DictionaryColumn,
+    FixedColumn,
+    NullableColumn,
+    StringColumn,
+)
+from column_codec.memory import Array
+from column_codec.types.enums import Enum
+from column_codec.types.fixed_width import arrow_data
+from column_codec.types.numbers import UINT8
+from column_codec.types.strings import STRING
+
+
+def data_of(column: Column) -> Array:
+    """The values of a fixed-width column. A constant gives one, which numpy broadcasts."""
+    plain = column.value if isinstance(column, ConstantColumn) else column
+    assert isinstance(plain, FixedColumn)
+    return plain.data
+
+
+def strings_of(column: Column) -> StringColumn:
+    """Every row of a String, a FixedString with its padding, or an Enum as its labels."""
+    column = column.expanded()
+    if isinstance(column, FixedColumn):
+        if not isinstance(column.type, Enum):
+            offsets = np.arange(len(column) + 1) * column.data.itemsize
+            return StringColumn(STRING, offsets, column.data.view(np.uint8))
+        column = column.type.as_categories(column).expanded()
+    assert isinstance(column, StringColumn)
+    return column
+
+
+def binary_of(column: Column) -> Any:
+    """`strings_of` for Arrow: an array, or a scalar for a constant."""
+    if isinstance(column, ConstantColumn):
+        return binary_of(column.value)[0]
+    return STRING.to_arrow(strings_of(column), binary=True)
+
+
+def bytes_of(row: Column) -> bytes:
+    return strings_of(row).used_chars.tobytes()
+
+
+def mask_of(array: pa.Array) -> Array:
+    return arrow_data(array.cast(pa.uint8()), bool)
+
+
+def flags(mask: Array) -> FixedColumn:
+    return FixedColumn(UINT8, mask.view(np.uint8))
+
+
+def without_keys(column: Column) -> Column:
+    """A plain or constant column, no longer LowCardinality."""
+    if isinstance(column, ConstantColumn):
+        return ConstantColumn(without_keys(column.value), len(column))
+    return column.entries.expanded() if isinstance(column, DictionaryColumn) else column
+
+
+def values_of(column: Column) -> Column:
+    """A plain or constant column, no longer Nullable. What was NULL is anything."""
+    if isinstance(column, ConstantColumn):
+        return ConstantColumn(values_of(column.value), len(column))
+    return column.values if isinstance(column, NullableColumn) else column
+
+
+def nulls_of(column: Column) -> Array:
+    if isinstance(column, ConstantColumn):
+        return np.full(len(column), nulls_of(column.value)[0])
+    return column.nulls if isinstance(column, NullableColumn) else np.zeros(len(column), bool)

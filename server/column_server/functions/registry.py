@@ -1,0 +1,111 @@
+"""What a function is, and how its name is found.
+
+A function is a resolver: from the types of its arguments, and the values of the constant ones, it
+chooses an `Overload`. Unless it asks to, it never sees Nullable or LowCardinality.
+"""
+
+import difflib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias, TypeVar
+
+from column_codec.columns import Column
+from column_codec.memory import Array
+from column_codec.quoting import quote_string
+from column_codec.types import DataType
+from column_server.errors import Code, QueryError, unsupported
+from column_server.settings import Settings
+
+Kernel: TypeAlias = Callable[[Sequence[Column]], Column]
+MANY = 1 << 31
+
+
+class Overload(NamedTuple):
+    type: DataType
+    kernel: Kernel
+    """Takes plain or constant columns, not all constant, and gives a plain one."""
+    can_fail: bool = False
+    value: Column | None = None
+    """The one row of the result, if it does not depend on the arguments' values."""
+
+    @classmethod
+    def always(cls, value: Column) -> "Overload":
+        return cls(value.type, lambda _: value, value=value)
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str
+    types: Sequence[DataType]
+    constants: Sequence[Column | None]
+    """For each argument that is a constant, its one row."""
+    settings: Settings
+
+    def constant(self, position: int) -> Column:
+        if (value := self.constants[position]) is None:
+            raise unsupported(f"A non-constant argument {position + 1} of function {self.name}")
+        return value
+
+    def unsupported(self) -> QueryError:
+        return unsupported(f"Function {self}")
+
+    def illegal(self, code: Code = Code.ILLEGAL_TYPE_OF_ARGUMENT) -> QueryError:
+        return QueryError(code, f"Illegal types of arguments in {self}")
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(map(str, self.types))})"
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    resolve: Callable[[Request], Overload]
+    least_arguments: int
+    most_arguments: int
+    sees_nulls: bool = False
+    """Otherwise a NULL argument makes the result NULL."""
+    sees_dictionaries: bool = False
+    keeps_dictionary: bool = True
+    """Whether a lone LowCardinality argument makes the result LowCardinality."""
+    runs_per_row: bool = False
+    """Never folded, nor run on nested rows."""
+    needed_rows: Callable[[Sequence[Column], int], Array] | None = None
+    """For a function that short-circuits: from the arguments so far, and the number of all of
+    them, the mask of the rows for which the next one matters."""
+
+
+_Resolver = TypeVar("_Resolver", bound=Callable[[Request], Overload])
+_FUNCTIONS: dict[str, Function] = {}
+_IN_ANY_CASE: dict[str, Function] = {}
+_AGGREGATE = re.compile(
+    r"(?i:count|sum|avg|min|max|any|any_value|array_agg|corr|rank|row_number|dense_rank|lag|lead"
+    r"|(first|last)_value|bool_(and|or)|(stddev|var|covar)_?(pop|samp)|stddev|group_concat)"
+    r"(If|Distinct|Array|OrNull|OrDefault|State|Merge)*"
+    r"|(arg(Min|Max)|any(Last|Heavy)|avgWeighted|group[A-Z]|median|quantile|topK|uniq|sum[A-Z])\w*"
+)
+
+
+def register(
+    name: str, least: int, most: int | None = None, *, any_case: str = "", **traits: object
+) -> Callable[[_Resolver], _Resolver]:
+    """`any_case` lists the spellings and aliases that are matched without regard to case."""
+
+    def add(resolve: _Resolver) -> _Resolver:
+        function = Function(name, resolve, least, most or least, **traits)  # type: ignore[arg-type]
+        _FUNCTIONS[name] = function
+        _IN_ANY_CASE.update(dict.fromkeys(any_case.lower().split(), function))
+        return resolve
+
+    return add
+
+
+def find(name: str) -> Function:
+    if function := _FUNCTIONS.get(name) or _IN_ANY_CASE.get(name.lower()):
+        return function
+    if _AGGREGATE.fullmatch(name):
+        raise unsupported(f"The aggregate function {name}")
+    known = {each.lower(): each for each in (*_IN_ANY_CASE, *_FUNCTIONS)}
+    near = difflib.get_close_matches(name[:100].lower(), known, n=1)
+    hint = f". Maybe you meant {known[near[0]]}" if near else ""
+    raise QueryError(Code.UNKNOWN_FUNCTION, f"Unknown function {quote_string(name)}{hint}")

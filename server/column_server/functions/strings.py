@@ -1,0 +1,104 @@
+"""Functions of strings, which are bytes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from column_codec.columns import ArrayColumn, Column, FixedColumn, StringColumn
+from column_codec.columns.runs import Runs, offsets_of
+from column_codec.memory import Array
+from column_codec.types.arrays import ArrayOf
+from column_codec.types.enums import Enum
+from column_codec.types.numbers import UINT8, UINT64, Integer
+from column_codec.types.strings import STRING, FixedString
+from column_server.functions.casts import conversion, convert
+from column_server.functions.operands import binary_of, data_of, flags, strings_of
+from column_server.functions.registry import MANY, Overload, Request, register
+from column_server.functions.type_rules import Text
+
+_PAST_ANY_STRING = 1 << 48
+
+
+def _lengths(column: Column) -> Array:
+    return np.diff((column if isinstance(column, ArrayColumn) else strings_of(column)).offsets)
+
+
+@register("length", 1, any_case="length octet_length cardinality")
+def _length(request: Request) -> Overload:
+    if not isinstance(request.types[0], Text | ArrayOf):
+        raise request.illegal()
+    return Overload(UINT64, lambda columns: FixedColumn(UINT64, _lengths(columns[0]).view("u8")))
+
+
+@register("empty", 1)
+@register("notEmpty", 1)
+def _empty(request: Request) -> Overload:
+    if not isinstance(source := request.types[0], Text | ArrayOf):
+        raise request.illegal()
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        if isinstance(source, FixedString):
+            empty = data_of(columns[0]) == source.zero().data
+        else:
+            empty = _lengths(columns[0]) == 0
+        return flags(empty if request.name == "empty" else ~empty)
+
+    return Overload(UINT8, kernel)
+
+
+@register("lower", 1, any_case="lower lcase")
+@register("upper", 1, any_case="upper ucase")
+def _change_case(request: Request) -> Overload:
+    if not isinstance(result := request.types[0], Text):
+        raise request.illegal()
+    change = pc.ascii_lower if request.name == "lower" else pc.ascii_upper
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        changed = STRING.from_arrow(change(binary_of(columns[0]).view(pa.large_string())))
+        if isinstance(result, FixedString):
+            return FixedColumn(result, changed.used_chars.view(result.dtype))
+        return changed
+
+    return Overload(result, kernel)
+
+
+@register("concat", 0, MANY, any_case="concat")
+def _concat(request: Request) -> Overload:
+    if not request.types:
+        return Overload.always(STRING.zero())
+    if len(request.types) == 1:
+        return conversion(request.types[0], STRING)
+    can_fail = [conversion(each, STRING).can_fail for each in request.types]
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        parts = [binary_of(c if isinstance(c.type, Text) else convert(c, STRING)) for c in columns]
+        nothing = pa.scalar(b"", pa.large_binary())
+        return STRING.from_arrow(pc.binary_join_element_wise(*parts, nothing))
+
+    return Overload(STRING, kernel, any(can_fail))
+
+
+@register("substring", 2, 3, any_case="substring substr mid byteSlice")
+def _substring(request: Request) -> Overload:
+    source, *bounds = request.types
+    if not isinstance(source, Text | Enum):
+        raise request.illegal()
+    if not all(isinstance(each, Integer) for each in bounds):
+        raise request.unsupported()
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        strings = strings_of(columns[0])
+        sizes = np.diff(strings.offsets)
+        offset, *length = (
+            data_of(each).astype(np.int64).clip(-_PAST_ANY_STRING, _PAST_ANY_STRING)
+            for each in columns[1:]
+        )
+        start = np.where(offset > 0, offset - 1, sizes + offset)
+        stop = np.where(length[0] < 0, sizes, start) + length[0] if length else sizes
+        start = start.clip(0, sizes)
+        runs = Runs(strings.offsets[:-1] + start, offsets_of(stop.clip(start, sizes) - start))
+        return StringColumn(STRING, runs.offsets, runs.pick(strings.chars))
+
+    return Overload(STRING, kernel, can_fail=isinstance(source, Enum))

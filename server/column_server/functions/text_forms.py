@@ -1,0 +1,125 @@
+"""Values to and from text. ClickHouse reads many spellings; all but the plain ones are refused."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from column_codec.columns import Column, FixedColumn, Index
+from column_codec.memory import Array, converted
+from column_codec.quoting import quote_string
+from column_codec.types import DataType
+from column_codec.types.dates import DATE, Date
+from column_codec.types.datetimes import DateTime
+from column_codec.types.decimals import Decimal
+from column_codec.types.enums import Enum
+from column_codec.types.fixed_width import FixedWidth, arrow_data
+from column_codec.types.numbers import Bool, Float, Integer
+from column_codec.types.strings import STRING, FixedString
+from column_server.errors import Code, QueryError, unsupported
+from column_server.functions import clock, units
+from column_server.functions.operands import binary_of, data_of, mask_of, strings_of
+
+Printable = Integer | Bool | Decimal | Date | DateTime | Enum | FixedString
+_DATE = r"\d{4}-\d\d-\d\d"
+
+
+def printed(column: Column) -> Column:
+    source = column.type
+    if isinstance(source, Enum):
+        return strings_of(column)
+    if isinstance(source, FixedString):
+        text = pc.ascii_rtrim(binary_of(column).view(pa.large_string()), "\0")
+    elif isinstance(source, Decimal):
+        text = _decimal_text(data_of(column), source.scale)
+    elif isinstance(source, Date):
+        text = pa.array(clock.calendar_days(column).astype(np.int32), pa.date32()).cast(pa.string())
+    elif isinstance(source, DateTime):
+        clock.calendar_days(column)
+        text = pa.array(clock.wall_seconds(column), pa.timestamp("s")).cast(pa.string())
+        if source.precision:
+            fraction = pa.array(data_of(column) % 10**source.precision).cast(pa.string())
+            text = pc.binary_join_element_wise(
+                text, pc.ascii_lpad(fraction, source.precision, "0"), "."
+            )
+    else:
+        text = source.to_arrow(column, binary=False).cast(pa.large_string())
+    return STRING.from_arrow(text)
+
+
+def _decimal_text(values: Array, scale: int) -> pa.Array:
+    buffer = pa.py_buffer(units.rescaled(values, 0, units.WIDE).view(np.uint8))
+    text = pa.Array.from_buffers(pa.decimal128(38), len(values), [None, buffer]).cast(pa.string())
+    if not scale:
+        return text
+    digits = pc.ascii_lpad(pc.ascii_ltrim(text, "-"), scale + 1, "0")
+    digits = pc.binary_replace_slice(digits, -scale, -scale, ".")
+    sign = pc.if_else(pc.starts_with(text, "-"), "-", "")
+    return pc.binary_join_element_wise(sign, pc.ascii_rtrim(pc.ascii_rtrim(digits, "0"), "."), "")
+
+
+def parsed(column: Column, target: FixedWidth) -> Column:
+    text = binary_of(column)
+    try:
+        return FixedColumn(target, converted(_parse(text, target), target.dtype))
+    except pa.ArrowInvalid as error:
+        raise unsupported(f"Reading this text as {target} ({str(error)!a})") from None
+
+
+def _parse(text: pa.Array, target: FixedWidth) -> Array:
+    if isinstance(target, Enum):
+        labels = [label.encode(errors="surrogateescape") for label in target.codes]
+        ranks = pc.index_in(text, pa.array(labels, text.type))
+        _require(text, ranks.is_valid(), target, Code.UNKNOWN_ELEMENT_OF_ENUM)
+        return Index.checked(ranks, len(labels)).pick(np.array(list(target.codes.values())))
+    if isinstance(target, Bool):
+        text = _matching(text, "true|false|0|1", target, Code.NOT_IMPLEMENTED)
+        return mask_of(text.cast(pa.bool_()))
+    if isinstance(target, Integer):
+        pattern = r"-?\d+" if target.dtype.kind == "i" else r"\d+"
+        text = _matching(text, pattern, target, Code.CANNOT_PARSE_TEXT)
+        return np.asarray(text.cast(pa.int64() if target.dtype.kind == "i" else pa.uint64()))
+    if isinstance(target, Float):
+        pattern = r"-?(\d+\.?\d*([eE][-+]?\d\d?)?|inf)|nan"
+        return np.asarray(
+            _matching(text, pattern, target, Code.CANNOT_PARSE_TEXT).cast(target.arrow_type)
+        )
+    if isinstance(target, Decimal):
+        text = _matching(text, r"-?\d+(\.\d*)?", target, Code.CANNOT_PARSE_TEXT)
+        text = pc.replace_substring_regex(text, rf"(\.\d{{{target.scale}}})\d+", r"\1")
+        whole = rf"^-?0*\d{{0,{target.precision - target.scale}}}(\.|$)"
+        if not mask_of(pc.match_substring_regex(text, whole)).all():
+            raise QueryError(Code.ARGUMENT_OUT_OF_BOUND, f"A value is too big for {target}")
+        return data_of(target.from_arrow(text.cast(target.arrow_type)))
+    if isinstance(target, Date):
+        text = _matching(text, _DATE, target, Code.CANNOT_PARSE_DATE)
+        days = arrow_data(text.cast(pa.date32()), np.int32)
+        return days.clip(0, 0xFFFF) if target == DATE else days
+    assert isinstance(target, DateTime)
+    fraction = rf"(\.\d{{1,{target.precision}}})?" if target.precision else ""
+    pattern = rf"{_DATE}([ T]\d\d:\d\d:\d\d{fraction})?"
+    text = _matching(text, pattern, target, Code.CANNOT_PARSE_DATETIME)
+    per_second = 1000 ** ((target.precision + 2) // 3)
+    wall = arrow_data(text.cast(pa.timestamp(target.arrow_type.unit)), np.int64)
+    seconds, rest = np.divmod(wall, per_second)
+    seconds = clock.instants(seconds, target.zone)
+    if not target.is_64:
+        return seconds.clip(0, 0xFFFFFFFF)
+    ticks: Array = (seconds * per_second + rest) // (per_second // 10**target.precision)
+    return ticks
+
+
+def _matching(text: pa.Array, pattern: str, target: DataType, code: Code) -> pa.Array:
+    _require(text, pc.match_substring_regex(text, f"^({pattern})$"), target, code)
+    return text.view(pa.large_string())
+
+
+def _require(text: pa.Array, valid: pa.Array, target: DataType, code: Code) -> None:
+    if (row := pc.index(valid, False).as_py()) < 0:
+        return
+    value: bytes = text[row].as_py()
+    shown = quote_string(value[:100].decode(errors="replace"))
+    # No spelling that ClickHouse reads is a plain word, save for infinity and NaN.
+    is_word = value.isalpha() and not value.lower().startswith((b"i", b"n", b"e"))
+    if is_word and code != Code.NOT_IMPLEMENTED:
+        raise QueryError(code, f"Cannot read {shown} as {target}")
+    raise unsupported(f"Reading {shown} as {target}")

@@ -1,0 +1,79 @@
+"""Lifts a kernel on plain values to constants, Nullable and LowCardinality."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from column_codec.columns import (
+    Column,
+    ConstantColumn,
+    DictionaryColumn,
+    Index,
+    NullableColumn,
+    ReplicatedColumn,
+)
+from column_codec.types.low_cardinality import LowCardinality
+from column_codec.types.nullable import Nullable
+from column_server.functions.operands import nulls_of, values_of, without_keys
+from column_server.functions.registry import Overload
+from column_server.functions.type_rules import make_nullable
+
+
+def over_constants(inner: Overload) -> Overload:
+    """Spares the kernel the cases of no rows and of constants only."""
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        if columns and not len(columns[0]):
+            return inner.type.empty()
+        values = [column.value for column in columns if isinstance(column, ConstantColumn)]
+        # Wrapping, infinity and NaN are answers here, not warnings.
+        with np.errstate(all="ignore"):
+            if values and len(values) == len(columns):
+                return ConstantColumn(inner.kernel(values), len(columns[0])).expanded()
+            return inner.kernel(columns)
+
+    return inner._replace(kernel=kernel)
+
+
+def over_nulls(inner: Overload) -> Overload:
+    """NULL where any argument is. A kernel that can fail does not see those rows."""
+    result = make_nullable(inner.type)
+    assert isinstance(result, Nullable)
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        nulls = reduce(np.logical_or, [nulls_of(each) for each in columns if each.type.holds_nulls])
+        values = [values_of(column) for column in columns]
+        if not (inner.can_fail and nulls.any()):
+            return NullableColumn(result, nulls, inner.kernel(values))
+        present = Index.from_mask(~nulls)
+        values = [
+            each.slice(0, len(present))
+            if isinstance(each, ConstantColumn)
+            else each.gather(present)
+            for each in values
+        ]
+        return result.spread(inner.kernel(values), nulls)
+
+    return Overload(result, kernel, inner.can_fail)
+
+
+def over_dictionaries(inner: Overload, *, keep: bool) -> Overload:
+    """Runs on the used keys of a lone dictionary. With `keep`, the result is one too."""
+    result = LowCardinality(inner.type) if keep else inner.type
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        varying = [column for column in columns if not isinstance(column, ConstantColumn)]
+        if len(varying) != 1 or not isinstance(varying[0], DictionaryColumn):
+            values = inner.kernel([without_keys(column) for column in columns])
+            return result.encode(values) if isinstance(result, LowCardinality) else values
+        entries = varying[0].entries.compacted()
+        keys = entries.nested.expanded()
+        arguments = [
+            keys if column is varying[0] else without_keys(column.slice(0, len(keys)))
+            for column in columns
+        ]
+        values = ReplicatedColumn(inner.kernel(arguments), entries.index)
+        return DictionaryColumn(result, values) if keep else values.expanded()
+
+    return Overload(result, kernel, inner.can_fail)
