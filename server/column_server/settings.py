@@ -10,6 +10,20 @@ from column_codec.errors import ConversionError
 from column_codec.types.datetimes import load_zone
 from column_server.errors import Code, QueryError
 
+_OFF = "0", "false"
+_NEUTRAL_VALUES = {
+    "additional_result_filter": ("",),
+    "additional_table_filters": ("{}",),
+    "any_join_distinct_right_table_keys": _OFF,
+    "cast_keep_nullable": _OFF,
+    "extremes": _OFF,
+    "join_default_strictness": ("all",),
+    "limit": _OFF,
+    "offset": _OFF,
+    "prefer_column_name_to_alias": _OFF,
+    "transform_null_in": _OFF,
+}
+
 
 def _flag(text: str) -> bool:
     return {"1": True, "true": True, "0": False, "false": False}[text.lower()]
@@ -45,6 +59,11 @@ def _zone(text: str) -> str:
     return text or "UTC"
 
 
+def _is_harmless(name: str, text: str) -> bool:
+    """Whether one of ClickHouse's settings that we lack leaves the answer as it is."""
+    return text.lower() in _NEUTRAL_VALUES.get(name, [text.lower()])
+
+
 def _setting(default: Any, parse: Callable[[str], Any]) -> Any:
     return dataclasses.field(default=default, metadata={"parse": parse})
 
@@ -70,7 +89,7 @@ class Settings:
         changes = {}
         for name, text in values.items():
             if name not in _PARSERS:
-                if ignore_unknown:
+                if ignore_unknown and _is_harmless(name, text):
                     continue
                 raise QueryError(Code.UNKNOWN_SETTING, f"Unknown setting {name!r}")
             try:
@@ -80,6 +99,14 @@ class Settings:
                     Code.BAD_ARGUMENTS, f"{text!r} is not a value of the setting {name}"
                 ) from None
         return dataclasses.replace(self, **changes)
+
+    def changes(self) -> dict[str, Any]:
+        """The settings that are not at their defaults, to pass on to another node."""
+        return {
+            field.name: value
+            for field in dataclasses.fields(self)
+            if (value := getattr(self, field.name)) != field.default
+        }
 
 
 _PARSERS = {field.name: field.metadata["parse"] for field in dataclasses.fields(Settings)}

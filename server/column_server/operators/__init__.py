@@ -1,1 +1,11 @@
-"""Running a plan."""
+"""Running a plan.
+
+An operator turns a stream of morsels into another. A morsel is a block that is not computed yet:
+operators wrap it in their own work, and `Execution.run` computes it on the thread pool. Streams
+are generators, so a reader that stops pulling stops the query.
+"""
+
+from column_server.operators.execution import Execution
+from column_server.operators.pipeline import morsels_of
+
+__all__ = ["Execution", "morsels_of"]

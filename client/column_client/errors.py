@@ -1,0 +1,23 @@
+"""The client's errors, split by who is at fault."""
+
+from column_codec import Error
+
+
+class ServerError(Error):
+    """The server refused or failed a query. `code` is ClickHouse's error code."""
+
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"{self.message} (code {self.code})"
+
+
+class NetworkError(Error):
+    """The server could not be reached, or the connection broke. The next query reconnects."""
+
+
+class UsageError(Error, ValueError):
+    """A call was wrong, whatever the server would have said."""

@@ -1,0 +1,75 @@
+"""A whole result: the blocks as they arrived."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate, chain
+from typing import Any
+
+from column_codec import Block, Column
+from column_codec.columns.base import row_number
+from column_codec.convert import python
+from column_codec.convert.tabular import Tabular
+
+
+@dataclass
+class Stats:
+    wire_bytes: int = 0
+    """Bytes received for this query, as they crossed the wire."""
+
+
+class Result(Tabular):
+    """The rows of a query. Nothing is expanded or converted until it is asked for."""
+
+    def __init__(self, header: Block, blocks: list[Block], stats: Stats) -> None:
+        self.names = header.names
+        self.blocks = blocks
+        self.stats = stats
+        self._header = header
+
+    def __len__(self) -> int:
+        return sum(map(len, self.blocks))
+
+    def __getitem__(self, key: str | int) -> ResultColumn:
+        """A column, by name or by position."""
+        return ResultColumn(self._chunks(self._position(key)))
+
+    def _chunks(self, position: int) -> list[Column]:
+        return [block.columns[position] for block in self.blocks or [self._header]]
+
+
+class ResultColumn:
+    """One column of every block."""
+
+    def __init__(self, chunks: list[Column]) -> None:
+        self._chunks = chunks
+        self._starts = [0, *accumulate(map(len, chunks))]
+
+    @property
+    def is_replicated(self) -> bool:
+        """Whether any block holds it as an index over source rows. Each block may differ."""
+        return any(chunk.is_replicated for chunk in self._chunks)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(chunk.nbytes for chunk in self._chunks)
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, row: int) -> Any:
+        row = row_number(row, len(self))
+        chunk = bisect_right(self._starts, row) - 1
+        return self._chunks[chunk][row - self._starts[chunk]]
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain.from_iterable(self._chunks)
+
+    def to_list(self) -> list[Any]:
+        return python.to_list(self._chunks)
+
+    def __repr__(self) -> str:
+        held = "replicated " if self.is_replicated else ""
+        return f"<{held}column of {len(self)} rows: {self._chunks[0].type}>"

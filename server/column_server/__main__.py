@@ -1,0 +1,3 @@
+from column_server.cli import main
+
+main()

@@ -1,0 +1,33 @@
+"""Accepts connections until the process is told to stop."""
+
+import asyncio
+import signal
+
+from column_server.catalog import Catalog
+from column_server.net.connection import Connection
+from column_server.net.wire import Wire
+
+_STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
+
+
+async def listen(catalog: Catalog, host: str, port: int) -> None:
+    loop = asyncio.get_running_loop()
+    connections: dict[asyncio.Task[None], Wire] = {}
+
+    def serve(wire: Wire) -> None:
+        task = loop.create_task(Connection(wire, catalog).serve())
+        connections[task] = wire
+        task.add_done_callback(connections.pop)
+
+    stop = asyncio.Event()
+    for number in _STOP_SIGNALS:
+        loop.add_signal_handler(number, stop.set)
+    async with await loop.create_server(lambda: Wire(serve), host, port) as server:
+        print(f"listening on {host}:{server.sockets[0].getsockname()[1]}", flush=True)
+        await stop.wait()
+        for wire in list(connections.values()):
+            wire.abort()
+    # A query may still be waiting for another node. A second signal ends the process at once.
+    for number in _STOP_SIGNALS:
+        loop.remove_signal_handler(number)
+        signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,95 @@
+"""Runs the codec's decoders on an asyncio transport, and writes with backpressure."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from column_codec.memory import Buffer
+from column_codec.reader import Decoder
+
+T = TypeVar("T")
+
+
+class Wire(asyncio.BufferedProtocol):
+    """Receives only what a `read` asks for, straight into the buffer that its decoder wants.
+
+    Once the peer is gone, `read` and `write` raise ConnectionError.
+    """
+
+    def __init__(self, on_connect: Callable[["Wire"], None]) -> None:
+        self._on_connect = on_connect
+        self._wanted: memoryview | None = None
+        self._early = bytearray()
+        self._decoded: asyncio.Future[Any] | None = None
+        self._writable = asyncio.Event()
+        self._writable.set()
+
+    async def read(self, decoder: Decoder[T]) -> T:
+        self._decoder = decoder
+        self._decoded = decoded = asyncio.get_running_loop().create_future()
+        self._advance(None)
+        while self._early and self._wanted is not None:
+            count = min(len(self._early), len(self._wanted))
+            self._wanted[:count] = self._early[:count]
+            del self._early[:count]
+            self._advance(count)
+        if not decoded.done():
+            self._require_open()
+            self._transport.resume_reading()
+        return cast(T, await decoded)
+
+    async def write(self, buffers: list[Buffer]) -> None:
+        self._require_open()
+        self._transport.writelines(buffers)
+        await self._writable.wait()
+
+    def close(self) -> None:
+        """Close once what was written has been sent."""
+        self._transport.close()
+
+    def abort(self) -> None:
+        self._transport.abort()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._on_connect(self)
+
+    def get_buffer(self, sizehint: int) -> memoryview:
+        if self._wanted is None:
+            self._spare = memoryview(bytearray(256))
+            return self._spare
+        return self._wanted
+
+    def buffer_updated(self, nbytes: int) -> None:
+        if self._wanted is not None:
+            self._advance(nbytes)
+        else:
+            # Pausing only when bytes come unasked saves two system calls on most packets.
+            self._early += self._spare[:nbytes]
+            self._transport.pause_reading()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._writable.set()
+        if self._decoded is not None and not self._decoded.done():
+            self._decoded.set_exception(ConnectionResetError("the peer closed the connection"))
+
+    def pause_writing(self) -> None:
+        self._writable.clear()
+
+    def resume_writing(self) -> None:
+        self._writable.set()
+
+    def _advance(self, count: int | None) -> None:
+        self._wanted = None
+        if self._decoded is None or self._decoded.done():
+            return
+        try:
+            self._wanted = next(self._decoder) if count is None else self._decoder.send(count)
+        except StopIteration as finished:
+            self._decoded.set_result(finished.value)
+        except Exception as error:
+            self._decoded.set_exception(error)
+
+    def _require_open(self) -> None:
+        if self._transport.is_closing():
+            raise ConnectionResetError("the peer closed the connection")
