@@ -73,7 +73,7 @@ def _from_arrow(values: pa.ChunkedArray, nullable: bool) -> Any:
 
 def _masked(values: pa.ChunkedArray) -> Any:
     """pandas' nullable numbers, which pass no integer through a float and keep NaN from NULL."""
-    nulls = np.array(values.is_null())
-    data = np.array(values.fill_null(pa.scalar(0).cast(values.type)))
+    nulls = values.is_null().to_numpy()
+    data = values.fill_null(pa.scalar(0).cast(values.type)).to_numpy().copy()
     family = {"f": pd.arrays.FloatingArray, "b": pd.arrays.BooleanArray}
     return family.get(data.dtype.kind, pd.arrays.IntegerArray)(data, nulls)

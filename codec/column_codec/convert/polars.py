@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from column_codec.columns import Column
 from column_codec.convert import arrow, categories, python
+from column_codec.errors import ConversionError
 from column_codec.memory import converted
 
 
@@ -18,10 +19,14 @@ def to_series(chunks: list[Column]) -> pl.Series:
         return pl.Series(python.to_list(chunks), dtype=pl.Object)
     parts = [categories.split(chunk) for chunk in chunks]
     sources = arrow.plain_or_binary([values for values, _ in parts])
-    wanted = _with_named_zones(sources.type)
+    wanted = _with_polars_times(sources.type)
+    try:
+        arrays = [each if each.type == wanted else each.cast(wanted) for each in sources.chunks]
+    except pa.ArrowInvalid:
+        raise ConversionError("a time is too far from zero for polars") from None
     pieces = []
-    for source, (_, index) in zip(sources.chunks, parts, strict=True):
-        piece = pl.Series(source if source.type == wanted else source.cast(wanted))
+    for source, (_, index) in zip(arrays, parts, strict=True):
+        piece = pl.Series(source)
         if index is not None:
             piece = piece.gather(pl.Series(converted(index.positions, np.uint32)))
         pieces.append(piece)
@@ -33,13 +38,22 @@ def _polars_holds(kind: pa.DataType) -> bool:
     return not pa.types.is_decimal256(kind) and all(map(_polars_holds, children))
 
 
-def _with_named_zones(kind: pa.DataType) -> pa.DataType:
-    """polars refuses a zone such as +05:30. In UTC the instants are still right."""
-    if pa.types.is_timestamp(kind) and kind.tz[0] in "+-":
-        return pa.timestamp(kind.unit, "UTC")
+def _with_polars_times(kind: pa.DataType) -> pa.DataType:
+    """polars has no unit of seconds, and its own change to milliseconds wraps round."""
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("ms" if kind.unit == "s" else kind.unit, _polars_zone(kind.tz))
     if pa.types.is_large_list(kind):
-        return pa.large_list(_with_named_zones(kind.value_type))
+        return pa.large_list(_with_polars_times(kind.value_type))
     return kind
+
+
+def _polars_zone(zone: str) -> str:
+    """polars refuses some zones, such as +05:30. In UTC the instants are still right."""
+    try:
+        pl.Series(dtype=pl.Datetime("ms", zone))
+    except pl.exceptions.ComputeError:
+        return "UTC"
+    return zone
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -55,19 +55,19 @@ class Tabular(ABC):
         and depend on the SQL types alone, so such a column is an error instead. With `binary`,
         every String is binary.
         """
-        return pa.Table.from_arrays(self._convert(arrow.Exporter(flat, binary)), self.names)
+        return pa.Table.from_arrays(self._convert(arrow.Exporter(flat, binary)), self._text_names())
 
     def to_pandas(self) -> pd.DataFrame:
         """A pandas DataFrame, in which replicated text is Categorical."""
         from column_codec.convert import pandas
 
-        return pandas.to_frame(self.names, self._convert(pandas.to_array))
+        return pandas.to_frame(self._text_names(), self._convert(pandas.to_array))
 
     def to_polars(self) -> pl.DataFrame:
         """A polars DataFrame, whose replicated strings point at their source rows."""
         from column_codec.convert import polars
 
-        return polars.to_frame(self.names, self._convert(polars.to_series))
+        return polars.to_frame(self._text_names(), self._convert(polars.to_series))
 
     def __repr__(self) -> str:
         schema = ", ".join(f"{n!r} {t}" for n, t in zip(self.names, self.types, strict=True))
@@ -80,6 +80,11 @@ class Tabular(ABC):
         if key not in self.names:
             raise KeyError(f"no column {key!r}; the columns are {self.names}")
         return self.names.index(key)
+
+    def _text_names(self) -> list[str]:
+        """Arrow's names must be UTF-8, so any other byte in one is spelled as an escape."""
+        names = (name.encode(errors="surrogateescape") for name in self.names)
+        return [name.decode(errors="backslashreplace") for name in names]
 
     def _convert(self, convert: Callable[[list[Column]], T]) -> list[T]:
         converted = []

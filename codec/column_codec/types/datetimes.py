@@ -12,13 +12,14 @@ import pyarrow as pa
 
 from column_codec.columns import Column, FixedColumn
 from column_codec.errors import ConversionError
+from column_codec.memory import Array
 from column_codec.quoting import quote_string
 from column_codec.types.registry import TypeParser, register
 from column_codec.types.ticks import MICROSECONDS, Ticks, arrow_unit, rescale
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_FIXED_ZONE = re.compile(r"Fixed/UTC([+-])(\d\d):(\d\d):(\d\d)")
+_FIXED_ZONE = re.compile(r"Fixed/UTC([+-])(\d\d):([0-5]\d):([0-5]\d)")
 
 
 class DateTime(Ticks):
@@ -65,6 +66,11 @@ class DateTime(Ticks):
             return nanoseconds // 10 ** (9 - self.precision)  # type: ignore[no-any-return]
 
         return self.from_integers(np.fromiter(map(ticks, values), np.int64, len(values)))
+
+    def arrow_values(self, data: Array) -> Array:
+        # Arrow takes any name for a zone, and an unknown one fails later in someone else's code.
+        load_zone(self.zone)
+        return super().arrow_values(data)
 
     def from_arrow(self, array: pa.Array) -> Column:
         if pa.types.is_date(array.type):

@@ -54,6 +54,19 @@ class Decimal(FixedWidth):
         np.right_shift(data, 8 * data.itemsize - 1, out=words[1::2])
         return words
 
+    def _arrow_array(self, column: FixedColumn, validity: pa.Buffer | None) -> pa.Array:
+        """ClickHouse lets a value outgrow its precision while it fits its bytes. Arrow does not."""
+        array = super()._arrow_array(column, validity)
+        data, bound = column.data, 10**self.precision
+        if data.dtype.kind == "V" or data.min(initial=0) <= -bound or data.max(initial=0) >= bound:
+            try:
+                array.validate(full=True)
+            except pa.ArrowInvalid:
+                raise ConversionError(
+                    f"a value has more digits than {self} declares; cast it to a wider Decimal"
+                ) from None
+        return array
+
     def from_arrow(self, array: pa.Array) -> Column:
         if not pa.types.is_decimal(array.type):
             return super().from_arrow(array)

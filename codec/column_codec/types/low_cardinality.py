@@ -106,7 +106,8 @@ class LowCardinality(DataType):
         return concatenate([self.key.zero(), keys.values]), moved.take(index)
 
     def as_categories(self, column: DictionaryColumn) -> ReplicatedColumn:
-        return column.entries
+        """Without unused keys, such as the default that ClickHouse always sends."""
+        return column.entries.compacted()
 
     def to_python(self, column: DictionaryColumn) -> list[Any]:
         return column.entries.to_list()

@@ -39,6 +39,10 @@ class Ticks(FixedWidth):
     def arrow_values(self, data: Array) -> Array:
         return rescale(data, self.precision, 3 * _ARROW_UNITS.index(self.arrow_type.unit))
 
+    def to_arrow_with_nulls(self, column: FixedColumn, nulls: Array, binary: bool) -> pa.Array:
+        """Whatever lies under a NULL is zeroed, so that rescaling cannot fail on it."""
+        return super().to_arrow_with_nulls(FixedColumn(self, column.data * ~nulls), nulls, binary)
+
     def from_arrow_ticks(self, array: pa.Array) -> FixedColumn:
         """From a timestamp or duration array."""
         precision = 3 * _ARROW_UNITS.index(array.type.unit)
