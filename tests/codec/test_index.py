@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+from column_codec.columns import Index
+
+WIDTHS = [(1, 1), (255, 1), (256, 2), (65_535, 2), (65_536, 4), (2**32 - 1, 4), (2**32, 8)]
+
+
+@pytest.mark.parametrize(("source_rows", "width"), WIDTHS)
+def test_the_width_is_the_narrowest_that_holds_the_row_count(source_rows, width):
+    index = Index.checked([source_rows - 1, 0], source_rows)
+    assert index.positions.itemsize == width
+    assert index.positions.tolist() == [source_rows - 1, 0]
+
+
+@pytest.mark.parametrize(("source_rows", "width"), WIDTHS)
+def test_stacking_widens_before_it_adds(source_rows, width):
+    one = Index.identity(1)
+    index = Index.stacked([(one, 0), (one, source_rows - 1)], source_rows)
+    assert index.positions.itemsize == width
+    assert index.positions.tolist() == [0, source_rows - 1]
+
+
+@pytest.mark.parametrize(("rows", "width"), WIDTHS[:5])
+def test_renumbering_narrows(rows, width):
+    index = Index.checked(np.arange(rows)[::-1] * 2 + 5, 200_000)
+    renumbered = index.renumbered(index.used_rows())
+    assert (renumbered.positions.itemsize, renumbered.source_rows) == (width, rows)
+    assert np.array_equal(renumbered.positions, np.arange(rows)[::-1])
+
+
+@pytest.mark.parametrize("position", [-1, 3, 256, 2**63 - 1])
+def test_a_position_outside_the_source_is_refused(position):
+    with pytest.raises(IndexError, match=f"index {position} is outside the 3 source rows"):
+        Index.checked([0, position], 3)
+
+
+@pytest.mark.parametrize("positions", [[0.5], [True], [[0]], 0, ["0"]])
+def test_positions_are_integers(positions):
+    with pytest.raises(TypeError, match="sequence of integers"):
+        Index.checked(positions, 3)
+
+
+def test_checked_positions_cannot_be_changed_afterwards():
+    positions = np.array([0, 1], np.uint8)
+    index = Index.checked(positions, 2)
+    positions[0] = 200
+    assert index.positions.tolist() == [0, 1]
+
+
+def test_counts_repeat_their_row():
+    assert Index.from_counts(np.array([2, 0, 3])).positions.tolist() == [0, 0, 2, 2, 2]
+
+
+@pytest.mark.parametrize("rows", [0, 1, 255, 256, 257, 65_536])
+@pytest.mark.parametrize("share", [0, 0.5, 1])
+def test_a_mask_gives_its_set_rows(rows, share):
+    mask = np.random.default_rng(rows).random(rows) < share
+    for flags in mask, mask * np.uint8(7), mask[::-1]:
+        assert np.array_equal(Index.from_mask(flags).positions, np.flatnonzero(flags))
+
+
+@pytest.mark.parametrize("width", [1, 2, 4, 8])
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 8, 16, 32])
+def test_picking_at_every_index_width_and_value_size(width, size):
+    rng = np.random.default_rng(size)
+    values = np.frombuffer(rng.bytes(200 * size), f"V{size}")
+    positions = rng.integers(200, size=500).astype(f"u{width}")
+    assert Index(positions, 200).pick(values).tobytes() == values[positions].tobytes()
+
+
+def test_a_kernel_never_sees_a_source_of_another_length():
+    index = Index.checked([2], 3)
+    with pytest.raises(ValueError, match="an index over 3 rows was given 2 rows"):
+        index.pick(np.zeros(2))
+    with pytest.raises(ValueError, match="an index over 3 rows was given 2 rows"):
+        index.pick_objects([1, 2])
+
+
+@pytest.mark.parametrize("source_rows", [1, 50, 255, 256, 5000, 2**40])
+@pytest.mark.parametrize("rows", [0, 1, 1000])
+def test_used_rows_and_renumbering_agree_with_numpy(source_rows, rows):
+    positions = np.random.default_rng(rows).integers(source_rows, size=rows)
+    distinct, ranks = np.unique(positions, return_inverse=True)
+    index = Index.checked(positions, source_rows)
+    for _ in range(2):  # The second time, the index knows whether it uses every row.
+        used = index.used_rows()
+        assert np.array_equal(used.positions, distinct)
+        assert np.array_equal(index.renumbered(used).positions, ranks)
