@@ -2,10 +2,11 @@
 
 import difflib
 from collections.abc import Mapping
-from typing import Any
 
+from column_server.catalog.remote import RemoteTable
 from column_server.catalog.table import Table
 from column_server.errors import Code, QueryError
+from column_server.settings import Settings
 
 
 class Catalog:
@@ -23,7 +24,7 @@ class Catalog:
     def table_names(self) -> list[str]:
         return sorted(self._tables)
 
-    def remote(self, address: str, source: str, user: str, password: str, settings: Any) -> Table:
-        from column_server.catalog.remote import RemoteTable
-
+    def remote(
+        self, address: str, source: str, user: str, password: str, settings: Settings
+    ) -> Table:
         return RemoteTable(address, source, user, password, settings)

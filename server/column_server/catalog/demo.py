@@ -15,7 +15,7 @@ from column_server.catalog.table import MemoryTable, Table
 
 _CUSTOMERS = 20_000
 _ORDERS = 1_000_000
-_ORDER_DAYS = np.array(["2020-01-01", "2025-01-01"], "datetime64[D]").astype(int)
+_FIRST_DAY, _END_DAY = np.array(["2020-01-01", "2025-01-01"], "datetime64[D]").astype(int)
 
 _NATIONS = "ARGENTINA BRAZIL CANADA EGYPT FRANCE GERMANY INDIA JAPAN KENYA NORWAY PERU VIETNAM"
 _SEGMENTS = "AUTOMOBILE BUILDING FURNITURE HOUSEHOLD MACHINERY"
@@ -72,7 +72,7 @@ def _orders(random: np.random.RandomState) -> dict[str, Column]:
     return {
         "o_orderkey": _numbers("Int64", np.arange(1, _ORDERS + 1)),
         "o_custkey": _numbers("Int64", random.randint(1, _CUSTOMERS + 1, _ORDERS)),
-        "o_orderdate": _numbers("Date32", random.randint(*_ORDER_DAYS, _ORDERS, np.int32)),
+        "o_orderdate": _numbers("Date32", random.randint(_FIRST_DAY, _END_DAY, _ORDERS, np.int32)),
         "o_totalprice": _numbers("Decimal(15, 2)", random.randint(500, 500_000, _ORDERS)),
     }
 

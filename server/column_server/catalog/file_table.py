@@ -94,6 +94,7 @@ class _Version:
         self.rows = rows
         for name, data_type in types.items():
             self.columns[name] = concatenate(pieces.pop(name) or [data_type.empty()])
+        pa.default_memory_pool().release_unused()
 
     @contextmanager
     def _unchanged(self) -> Iterator[None]:
@@ -113,8 +114,6 @@ def _collect(file: DataFile, types: Mapping[str, DataType], pieces: dict[str, li
         rows += len(block)
         for name, column in zip(block.names, block.columns, strict=True):
             pieces[name].append(column)
-    if file.rows not in (None, rows):
-        raise Error(f"it holds {rows} rows, but says that it has {file.rows}")
     return rows
 
 
@@ -127,10 +126,11 @@ def _stamps(paths: Sequence[Path]) -> list[object]:
 def _blaming(path: Path) -> Iterator[None]:
     try:
         yield
-    except (QueryError, MemoryError):
+    except QueryError:
         raise
-    except (Error, OSError, UnicodeError, pa.ArrowException) as error:
+    except (Error, MemoryError, OSError, UnicodeError, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or str(error).strip()
         # Arrow's messages can quote the file's own bytes.
         shown = "".join(char if char.isprintable() else repr(char)[1:-1] for char in cause[:500])
-        raise QueryError(Code.INCORRECT_DATA, f"cannot read {str(path)!r}: {shown}") from error
+        code = Code.MEMORY_LIMIT_EXCEEDED if isinstance(error, MemoryError) else Code.INCORRECT_DATA
+        raise QueryError(code, f"cannot read {str(path)!r}: {shown}") from error

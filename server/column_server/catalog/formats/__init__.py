@@ -2,12 +2,21 @@
 
 from pathlib import Path
 
+from column_server.catalog.formats.arrow import ArrowFile
 from column_server.catalog.formats.base import DataFile, common_schema
+from column_server.catalog.formats.csv import CsvFile, TsvFile
 from column_server.catalog.formats.native import NativeFile
 from column_server.catalog.formats.parquet import ParquetFile
 
 SUFFIXES: dict[str, type[DataFile]] = {
     ".parquet": ParquetFile,
+    ".csv": CsvFile,
+    ".csv.gz": CsvFile,
+    ".tsv": TsvFile,
+    ".tsv.gz": TsvFile,
+    ".arrow": ArrowFile,
+    ".arrows": ArrowFile,
+    ".feather": ArrowFile,
     ".native": NativeFile,
 }
 

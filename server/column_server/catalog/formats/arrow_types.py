@@ -1,6 +1,7 @@
 """The types that ClickHouse gives to the columns of Arrow and Parquet files."""
 
 import re
+from typing import ClassVar
 
 import pyarrow as pa
 from pyarrow import types as kinds
@@ -36,44 +37,50 @@ LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa
 class ArrowTypes:
     """A column is Nullable if its field is, whether or not it holds a NULL."""
 
+    extensions: ClassVar[dict[str, str]] = {"arrow.uuid": "UUID"}
+    spreads_struct_nulls = False
+    """Whether the elements of a nullable struct are Nullable too."""
+
     def schema(self, fields: pa.Schema) -> dict[str, DataType]:
         return schema_of((field.name, self._column_type(field)) for field in fields)
 
     def _column_type(self, field: pa.Field) -> DataType:
         with in_column(field.name):
-            return parse_type(self.name(field.type, field.nullable))
+            return parse_type(self.column(field))
 
-    def name(self, arrow: pa.DataType, nullable: bool) -> str:
+    def column(self, field: pa.Field) -> str:
+        name = self.name(field)
+        return f"LowCardinality({name})" if self.is_low_cardinality(field.type) else name
+
+    def is_low_cardinality(self, arrow: pa.DataType) -> bool:
+        if not kinds.is_dictionary(arrow):
+            return False
+        values = arrow.value_type
+        return not (
+            kinds.is_nested(values) or kinds.is_decimal(values) or kinds.is_timestamp(values)
+        )
+
+    def name(self, field: pa.Field, in_nullable_struct: bool = False) -> str:
+        arrow = field.type
+        nullable = field.nullable or (in_nullable_struct and self.spreads_struct_nulls)
         if isinstance(arrow, pa.BaseExtensionType):
-            return self.extension(arrow, nullable)
+            if arrow.extension_name in self.extensions:
+                return _nullable_if(nullable, self.extensions[arrow.extension_name])
+            return self.name(field.with_type(arrow.storage_type), in_nullable_struct)
         if kinds.is_dictionary(arrow):
-            return self.dictionary(arrow, nullable)
+            return self.name(field.with_type(arrow.value_type), in_nullable_struct)
         if kinds.is_struct(arrow):
-            return self.struct(arrow, nullable)
+            elements = (f"{quote_name(each.name)} {self.name(each, nullable)}" for each in arrow)
+            keeps_nulls = self.is_nullable_tuple(field, in_nullable_struct)
+            return _nullable_if(keeps_nulls, f"Tuple({', '.join(elements)})")
         if kinds.is_map(arrow):
-            key = self.name(arrow.key_type, False)
-            return f"Map({key}, {self.name(arrow.item_type, arrow.item_field.nullable)})"
+            return f"Map({self.name(arrow.key_field)}, {self.name(arrow.item_field)})"
         if isinstance(arrow, LISTS):
-            return f"Array({self.name(arrow.value_type, arrow.value_field.nullable)})"
+            return f"Array({self.name(arrow.value_field)})"
         return _nullable_if(nullable, self.scalar(arrow))
 
-    def extension(self, arrow: pa.DataType, nullable: bool) -> str:
-        if arrow.extension_name == "arrow.uuid":
-            return _nullable_if(nullable, "UUID")
-        return self.name(arrow.storage_type, nullable)
-
-    def dictionary(self, arrow: pa.DataType, nullable: bool) -> str:
-        return f"LowCardinality({self.name(arrow.value_type, nullable)})"
-
-    def struct(self, arrow: pa.DataType, nullable: bool) -> str:
-        return _nullable_if(nullable, self.tuple(arrow, all_nullable=False))
-
-    def tuple(self, arrow: pa.DataType, *, all_nullable: bool) -> str:
-        elements = (
-            f"{quote_name(field.name)} {self.name(field.type, all_nullable or field.nullable)}"
-            for field in arrow
-        )
-        return f"Tuple({', '.join(elements)})"
+    def is_nullable_tuple(self, struct: pa.Field, in_nullable_struct: bool) -> bool:
+        return bool(struct.nullable)
 
     def scalar(self, arrow: pa.DataType) -> str:
         if arrow in _SIMPLE:
@@ -95,16 +102,15 @@ class ArrowTypes:
 class ParquetTypes(ArrowTypes):
     """ClickHouse goes by Parquet's own schema, not by the Arrow one that a writer may attach."""
 
-    def extension(self, arrow: pa.DataType, nullable: bool) -> str:
-        if arrow.extension_name == "arrow.json":
-            return _nullable_if(nullable, "JSON")
-        return super().extension(arrow, nullable)
+    extensions = ArrowTypes.extensions | {"arrow.json": "JSON"}
+    spreads_struct_nulls = True
 
-    def dictionary(self, arrow: pa.DataType, nullable: bool) -> str:
-        return self.name(arrow.value_type, nullable)
+    def is_low_cardinality(self, arrow: pa.DataType) -> bool:
+        return False
 
-    def struct(self, arrow: pa.DataType, nullable: bool) -> str:
-        return self.tuple(arrow, all_nullable=nullable)
+    def is_nullable_tuple(self, struct: pa.Field, in_nullable_struct: bool) -> bool:
+        """Only where nothing else, above it or below, could be the cause of a NULL."""
+        return struct.nullable and not in_nullable_struct and all(map(_is_always_set, struct.type))
 
     def scalar(self, arrow: pa.DataType) -> str:
         if kinds.is_null(arrow):
@@ -118,6 +124,14 @@ class ParquetTypes(ArrowTypes):
 
 def untyped_columns(fields: pa.Schema) -> set[str]:
     return {field.name for field in fields if kinds.is_null(field.type)}
+
+
+def _is_always_set(field: pa.Field) -> bool:
+    if field.nullable:
+        return False
+    if kinds.is_struct(field.type):
+        return all(map(_is_always_set, field.type))
+    return not kinds.is_nested(field.type)
 
 
 def _nullable_if(nullable: bool, name: str) -> str:

@@ -22,7 +22,7 @@ class DataFile(ABC):
 
     @abstractmethod
     def read(self, types: Mapping[str, DataType]) -> Iterator[Block]:
-        """Those columns, as those types: the file's own, or what `common_type` made of them."""
+        """Those columns in any order, as those types: the file's own, or wider ones."""
 
     @staticmethod
     def common_type(first: DataType, second: DataType) -> DataType | None:
