@@ -21,13 +21,11 @@ def can_fail(expression: Expression) -> bool:
 
 
 def filtered(plan: Plan, predicates: Iterable[Expression], settings: Settings) -> Plan:
-    """The rows that meet every predicate. One that can fail sees only what passed those before."""
-    safe: list[Expression] = []
-    risky: list[Expression] = []
-    for predicate in dict.fromkeys(predicates):
-        (risky if can_fail(predicate) else safe).append(predicate)
-    if len(safe) > 1:
-        safe = [functions.call("and", safe, settings)]
-    for predicate in safe + risky:
-        plan = Filter(plan, predicate)
-    return plan
+    """The rows that meet every predicate. One that can fail is guarded by those before it."""
+    match list(dict.fromkeys(predicates)):
+        case []:
+            return plan
+        case [only]:
+            return Filter(plan, only)
+        case several:
+            return Filter(plan, functions.call("and", several, settings))

@@ -49,9 +49,9 @@ class Binder:
         expressions = ExpressionBinder(select, settings, self._budget)
         plan, scope = self._from(select, expressions, settings)
         outputs = _outputs(select, expressions, scope)
-        for clause, condition in (("WHERE", select.where), ("HAVING", select.having)):
+        for condition in (select.where, select.having):
             if condition:
-                plan = Filter(plan, expressions.condition(condition, scope, clause))
+                plan = Filter(plan, expressions.condition(condition, scope))
         if select.limit or select.offset:
             count = expressions.row_count(select.limit, scope, "LIMIT") if select.limit else None
             offset = expressions.row_count(select.offset, scope, "OFFSET") if select.offset else 0

@@ -34,12 +34,13 @@ class JoinBinder:
     def bind(self, left: Relation, right: Relation, clause: JoinClause) -> Relation:
         if clause.on is None:
             return self._using(left, right, clause)
-        condition = self.expressions.condition(clause.on, _beside(left.scope, right.scope), "ON")
+        condition = self.expressions.condition(clause.on, _beside(left.scope, right.scope))
         keys, others = _split_keys(condition, set(left.plan.fields), set(right.plan.fields))
         if not keys:
             raise unsupported("JOIN ON without an equality between the two sides")
-        keys = [self._comparable(*pair) for pair in keys]
+        equated, keys = keys, [self._comparable(*pair) for pair in keys]
         if clause.kind is JoinKind.INNER:
+            right = Relation(right.plan, _mark_repeats(left.scope, right.scope, equated))
             plan, scope = self._join(left, right, clause.kind, keys)
             return Relation(filtered(plan, others, self.settings), scope)
 
@@ -128,6 +129,15 @@ class JoinBinder:
 
 def _beside(left: Scope, right: Scope) -> Scope:
     return Scope(left.origins, [*left.columns, *right.columns], [*left.visible, *right.visible])
+
+
+def _mark_repeats(left: Scope, right: Scope, keys: Sequence[_Pair]) -> Scope:
+    """`ON a.k = b.k` makes a bare `k` unambiguous."""
+    twins = {
+        (c.name, second) for first, second in keys for c in left.visible if c.expression == first
+    }
+    repeats = [column for column in right.columns if (column.name, column.expression) in twins]
+    return right.replacing({column: replace(column, is_repeat=True) for column in repeats})
 
 
 def _differ_in_sign(signed: DataType, unsigned: DataType) -> bool:

@@ -42,6 +42,8 @@ class ScopeColumn:
     expression: Expression
     is_shared: bool = False
     """Whether it stands for both sides of a USING."""
+    is_repeat: bool = False
+    """Whether an INNER JOIN equates it with an earlier column of its name, which it yields to."""
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,11 @@ class Scope:
     """What `*` and a bare name reach. USING puts one column in place of two."""
 
     def with_expressions(self, expressions: Mapping[ScopeColumn, Expression]) -> Scope:
-        def updated(columns: Sequence[ScopeColumn]) -> list[ScopeColumn]:
-            return [changed.get(column, column) for column in columns]
+        return self.replacing({c: replace(c, expression=new) for c, new in expressions.items()})
 
-        changed = {old: replace(old, expression=new) for old, new in expressions.items()}
-        return Scope(self.origins, updated(self.columns), updated(self.visible))
+    def replacing(self, changes: Mapping[ScopeColumn, ScopeColumn]) -> Scope:
+        columns = [changes.get(column, column) for column in self.columns]
+        return Scope(self.origins, columns, [changes.get(c, c) for c in self.visible])
 
     def find(self, name: Name, aliases: Collection[str] = ()) -> ScopeColumn:
         """`aliases` are only offered as suggestions."""
@@ -81,18 +83,18 @@ class Scope:
                 return [column for column in self.columns if column.origin is origin]
         raise QueryError(Code.UNKNOWN_IDENTIFIER, f"No table in FROM is {str(Name(qualifier))!r}")
 
-    def label(self, column: ScopeColumn, aliases: Collection[str]) -> str:
+    def label(self, column: ScopeColumn, aliases: Collection[str], written: Qualifier) -> str:
         """The column's name, qualified only as far as it takes to mean nothing else."""
         origin = column.origin
         uncontested = column.is_shared or (self._prefers_left and origin.position == 0)
         rivals = [] if uncontested else [other for other in self.origins if other is not origin]
         if column.name not in aliases and not any(column.name in rival.names for rival in rivals):
             return column.name
-        qualifier: Qualifier = ()
-        for qualifier in origin.qualifiers:
-            if not any(qualifier in rival.qualifiers for rival in rivals):
-                break
-        return ".".join((*qualifier, column.name))
+        choices = origin.qualifiers or ((),)
+        if written in origin.qualifiers:
+            choices = (written[-1:], written)
+        distinct = (q for q in choices if not any(q in rival.qualifiers for rival in rivals))
+        return ".".join((*next(distinct, choices[-1]), column.name))
 
     @property
     def _prefers_left(self) -> bool:
@@ -102,7 +104,7 @@ class Scope:
     def _readings(self, name: Name) -> Iterator[list[ScopeColumn]]:
         """A column's own name may have dots, so `a.b` is tried whole, then as `b` of table `a`."""
         whole = str(name)
-        yield [column for column in self.visible if column.name == whole]
+        yield [column for column in self.visible if column.name == whole and not column.is_repeat]
         for split in range(1, len(name.parts)):
             qualifier, rest = name.parts[:split], ".".join(name.parts[split:])
             yield [c for c in self.columns if c.name == rest and qualifier in c.origin.qualifiers]

@@ -47,7 +47,7 @@ def convert(node: exp.Expr) -> Node:
             return _name(node)
         case exp.Literal():
             return Literal(unescape(node.this) if node.is_string else number(node.this))
-        case exp.Heredoc() | exp.Boolean():
+        case exp.RawString() | exp.Boolean():
             return Literal(node.this)
         case exp.Null():
             return Literal(None)
@@ -103,7 +103,7 @@ def _function(node: exp.Anonymous) -> Node:
             return Apply(
                 "CAST", (Literal(digits) if digits else convert(value), Literal(type_name))
             )
-    return _apply(name, node.expressions)
+    return _apply("CAST" if name.upper() == "CAST" else name, node.expressions)
 
 
 def _postfix_cast(node: exp.Cast, sign: str = "") -> Node:

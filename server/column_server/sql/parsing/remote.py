@@ -26,10 +26,11 @@ def convert_remote(arguments: Sequence[exp.Expr]) -> Remote:
     if (query := view_text(first)) is not None:
         source = f"view({query})"
     else:
-        database, dot, table = _text(first).partition(".")
-        if not dot:
-            database, table = (database, _text(rest.pop(0))) if rest else ("", database)
-        source = f"{quote_name(database or 'default')}.{quote_name(table)}"
+        name = convert(first)
+        parts = list(name.parts) if isinstance(name, Name) else _text(first).split(".", 1)
+        if len(parts) == 1:
+            parts = [parts[0] or "default", _text(rest.pop(0))] if rest else ["default", *parts]
+        source = ".".join(map(quote_name, parts))
     if len(rest) > 2:
         raise QueryError(Code.NUMBER_OF_ARGUMENTS_DOESNT_MATCH, _USAGE)
     return Remote(_text(address), source, *map(_text, rest))

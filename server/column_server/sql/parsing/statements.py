@@ -52,7 +52,7 @@ def _tree(tokens: list[Token], text: str) -> exp.Expr:
         (tree,) = DIALECT.parser().parse(disguise(tokens, text), text)
     except ParseError as error:
         place = error.errors[0]
-        near = (place["highlight"] + place["end_context"])[:40]
+        near = place["highlight"][:40]
         raise syntax_error(f"line {place['line']}, column {place['col']}, near {near!r}") from None
     assert tree is not None
     return tree

@@ -124,7 +124,7 @@ class _Disguiser:
             raise self._unexpected(start - 1, "a type must follow")
         name = ""
         for word in map(self._source, tokens):
-            if re.match(r"\w\w", name[-1:] + word):
+            if re.fullmatch(r"\w\w", name[-1:] + word[0]):
                 name += " "
             name += {",": ", ", "=": " = "}.get(word, word)
         return _in_parentheses(tokens[0], [stand_in(tokens[0], T.STRING, quote_string(name))])
@@ -144,7 +144,9 @@ class _Disguiser:
             kind, following = self._kinds[at : at + 2]
             if kind is T.COMMA and (at == start or self._kinds[at - 1] in (T.COMMA, T.SELECT)):
                 raise self._unexpected(at, "an expression must precede")
-            if kind in (T.ALIAS, T.USING, *_CLAUSES) and (at + 1 == stop or following is T.COMMA):
+            if kind in (T.ALIAS, T.ON, T.USING, *_CLAUSES) and (
+                at + 1 == stop or following is T.COMMA
+            ):
                 if self._kinds[at - 1] not in (T.ALIAS, T.DOT):
                     raise self._unexpected(at, "something must follow")
             elif kind is T.SELECT:

@@ -1,0 +1,86 @@
+"""Asks our daemon and a real ClickHouse the same query over the same tables."""
+
+import io
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import column_client
+from column_codec import Block, read_native
+from harness.clickhouse import ClickHouse, ClickHouseError
+from harness.node import Node, start_node
+
+
+class Answer(NamedTuple):
+    names: list[str]
+    types: list[str]
+    rows: list[str]
+    """Sorted reprs: order is no part of an answer, NaN equals NaN, and 1 differs from 1.0."""
+
+
+class Failure(NamedTuple):
+    code: int
+
+
+@dataclass(frozen=True)
+class Judge:
+    clickhouse: ClickHouse
+    database: str
+    node: Node
+    connection: column_client.Connection
+
+    def ours(self, sql: str, settings: Mapping[str, object] | None = None) -> Answer | Failure:
+        try:
+            result = self.connection.query(sql, settings=settings)
+        except column_client.Error as error:
+            print(error)  # pytest shows it if the verdicts differ.
+            return Failure(error.code)
+        return Answer(result.names, result.types, sorted(map(repr, result.rows())))
+
+    def theirs(self, sql: str) -> Answer | Failure:
+        try:
+            data = self.clickhouse.http(sql, database=self.database, default_format="Native")
+        except ClickHouseError as error:
+            print(error)
+            return Failure(error.code)
+        if not data:
+            # Native has no header, so a result of no rows is no bytes.
+            described = self.clickhouse.http(
+                f"DESC ({sql})", database=self.database, default_format="Native"
+            )
+            names, types, *_ = zip(*_block(described).rows(), strict=True)
+            return Answer(list(names), list(types), [])
+        block = _block(data)
+        return Answer(block.names, block.types, sorted(map(repr, block.rows())))
+
+
+@contextmanager
+def start_judge(
+    clickhouse: ClickHouse, database: str, setup: Path, folder: Path
+) -> Iterator[Judge]:
+    """`setup` makes the tables in ClickHouse, which exports them to `folder` for the daemon."""
+    clickhouse.http(f"CREATE DATABASE {database}")
+    for statement in read_statements(setup):
+        clickhouse.http(statement, database=database)
+    for table in clickhouse.http(f"SHOW TABLES FROM {database} FORMAT TSV").decode().split():
+        export = f"SELECT * FROM {database}.{table} FORMAT"
+        # Only Parquet keeps the schema of an empty table, and only Native keeps every type.
+        if native := clickhouse.http(f"{export} Native"):
+            (folder / f"{table}.native").write_bytes(native)
+        else:
+            (folder / f"{table}.parquet").write_bytes(clickhouse.http(f"{export} Parquet"))
+    with start_node(folder) as node, column_client.connect(node.url) as connection:
+        yield Judge(clickhouse, database, node, connection)
+
+
+def read_statements(path: Path) -> list[str]:
+    """A statement begins at the margin and goes on while indented. `--` at the margin comments."""
+    statements = re.split(r"\n(?! )", path.read_text())
+    return [text for text in statements if text and not text.startswith("--")]
+
+
+def _block(native: bytes) -> Block:
+    return Block.concat(list(read_native(io.BytesIO(native))))

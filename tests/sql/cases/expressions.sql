@@ -1,0 +1,43 @@
+-- Literals
+SELECT 1, -1, - 2, -(3), - -4, +5, 255, 256, -129, 010, 0x10, -0x20, 0b11, 1_000, -0
+SELECT 1.0, 2., .5, -.25, 1e3, 1E-7, -0.0, 1e21, inf, -inf, nan
+SELECT 18446744073709551615, 18446744073709551616, -9223372036854775808, -9223372036854775809
+SELECT true, FALSE, NULL
+SELECT 'a\x41\0\q\'', 'a''b', '\N', '\e\a\v\/\"\=\%\_', '\\', 'é\xC3\xA9', '-- ;', $$a\n'$$
+SELECT '\xFF\xfe' AS bytes, length('\xFF')
+SELECT [1, 2], [1, -2.5], [], [1, 1 + 1], [[1], []], [1, NULL], ['a'], array(3, 4)
+
+-- Operators and their precedence
+SELECT k + 1, k - 1, k * 2, k / 2, k % 2, k DIV 2, k MOD 3, -k, +k FROM a
+SELECT 1 + 2 * 3 - 4, (1 + 2) * 3, -2 * 3, -x + 1, 7 - 2 - 1, 8 / 2 / 2, 7 % 4 * 2 FROM a
+SELECT k = 1, k == 2, k != 1, k <> 2, k < 1, k <= 1, k > 1, k >= 1 FROM a
+SELECT 1 < 2 = 1, 1 = (1 < 2), 1 = 2 IS NULL, 1 IS NULL = 0, '1' LIKE '1' = 1, 1 = (NOT 0)
+SELECT x AND k AND 1, (x AND k) AND 1, x OR k AND 0, and(x, k) AND (1), or(x, (k)) FROM a
+SELECT NOT x, NOT NOT x, NOT x = 1, NOT (x) + 1, NOT k AND x, not(k) FROM a
+SELECT y IS NULL, y IS NOT NULL, NOT y IS NULL, NOT y IS NOT NULL FROM b
+SELECT s LIKE 'o%', s NOT LIKE 'o%', NOT s LIKE 'o%', s ILIKE 'O%', s NOT ILIKE ('O%') FROM a
+SELECT s || '-' || s, (s || 'a') || 'b', s || 'x' = 'onex' FROM a
+SELECT k BETWEEN 0 AND 1, k NOT BETWEEN 0 AND 1, NOT k BETWEEN 0 AND 1 AND x FROM a
+SELECT x ? 'y' : 'n', x > 1 ? 1 : (x ? 2 : 3) FROM a
+SELECT CASE WHEN x > 1 THEN 'big' WHEN x = 1 THEN 'one' ELSE '' END, CASE WHEN x THEN 1 END FROM a
+SELECT CASE k WHEN 1 THEN 'a' WHEN 2 THEN 'b' ELSE 'c' END FROM a
+SELECT CASE s WHEN 'one' THEN s ELSE '' END FROM c
+SELECT CASE y WHEN 1 THEN 'a' ELSE 'c' END FROM b
+SELECT CASE y WHEN NULL THEN 'null' WHEN 1 THEN 'a' ELSE 'c' END FROM b
+SELECT CASE k WHEN y THEN 'same' END, CASE y WHEN y THEN 1 ELSE 0 END AS own FROM b
+
+-- IN
+SELECT k IN (1, 2), k IN (1), k IN [1, 2], k IN 7, k IN (1 + 1, 0), k IN () FROM a
+SELECT k NOT IN (1, 2), NOT k IN (1, 2), NOT k NOT IN [1], in(k, (1, 7)), notIn(k, 2) FROM a
+SELECT y IN (1, NULL), y NOT IN (1, 2), s IN ('one', 'two'), k IN tuple(1, 2) FROM b
+SELECT k IN _CAST((1, '2'), 'Tuple(UInt8, Int64)'), k IN _CAST([7], 'Array(UInt8)') FROM a
+
+-- A function is named as it was written
+SELECT LOWER(s), Length(s), IF(x, 1, 2), isNull(k), like(s, 'o%'), notLike(s, 'o%') FROM a
+SELECT `plus`(k, 1), toString(k), concat(s, 'x'), substring(s, 1, 2) FROM a
+
+-- Casts
+SELECT CAST(k AS Nullable(String)), cast(k, 'String'), x::String, _CAST(1, 'UInt16') FROM a
+SELECT 1::UInt8, -1::Int8, 'a'::String, 1.10::Decimal(9, 2), -k::Int64, (k + 1)::Int8 FROM a
+SELECT CAST(1.1 AS Decimal(9,2)), CAST('a' AS Enum8('a'=1,'b' = -2)), k::Int64::String FROM a
+SELECT CAST(s AS LowCardinality(Nullable(String))), CAST(k AS n, 'Int64'), n, a.k::Int64 FROM a

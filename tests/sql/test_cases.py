@@ -1,0 +1,72 @@
+"""The queries in cases/, each judged by a real ClickHouse over the tables of tables.sql."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import column_client
+from harness.judge import Answer, Failure, read_statements, start_judge
+
+HERE = Path(__file__).parent
+JOIN_SETTINGS = [
+    {},
+    {"enable_lazy_columns_replication": 0},
+    {"max_block_size": 2},
+    {"query_plan_join_swap_table": 0},
+    {"query_plan_join_swap_table": 1},
+]
+
+
+def cases(*names):
+    statements = [sql for name in names for sql in read_statements(HERE / "cases" / f"{name}.sql")]
+    return pytest.mark.parametrize("sql", statements)
+
+
+@pytest.fixture(scope="module")
+def judge(clickhouse, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tables")
+    with start_judge(clickhouse, "sql_cases", HERE / "tables.sql", folder) as judge:
+        yield judge
+
+
+@cases("select", "expressions")
+def test_same_answer(judge, sql):
+    expected = judge.theirs(sql)
+    assert isinstance(expected, Answer)
+    assert judge.ours(sql) == expected
+
+
+@cases("joins")
+def test_same_answer_however_the_join_runs(judge, sql):
+    expected = judge.theirs(sql)
+    assert isinstance(expected, Answer)
+    for settings in JOIN_SETTINGS:
+        assert judge.ours(sql, settings) == expected, settings
+
+
+@cases("errors")
+def test_same_error(judge, sql):
+    expected = judge.theirs(sql)
+    assert isinstance(expected, Failure)
+    assert judge.ours(sql) == expected
+
+
+@cases("refused")
+def test_refused_by_name(judge, sql):
+    query, name = sql.split(" -- ")
+    assert isinstance(judge.theirs(f"EXPLAIN AST {query.removesuffix(' FORMAT JSON')}"), Answer)
+    with pytest.raises(column_client.Error, match=f"{name}.* not supported") as caught:
+        judge.connection.query(query)
+    assert caught.value.code == 48
+
+
+@cases("through_remote")
+def test_what_clickhouse_sends_on(judge, sql):
+    def reading(table, view):
+        return re.sub(r"\{(\w+)\}", table, re.sub(r"\{view (.*?)\}", view, sql))
+
+    expected = judge.theirs(reading(r"\1", r"view(\1)"))
+    assert isinstance(expected, Answer)
+    remote = f"remote('{judge.node.address}'"
+    assert judge.theirs(reading(rf"{remote}, default.\1)", rf"{remote}, view(\1))")) == expected
