@@ -1,4 +1,4 @@
-"""The blocking client. A connection in an unknown state is closed, and the next query reopens it."""
+"""The blocking client. A connection in an unknown state is closed; the next query reopens it."""
 
 from __future__ import annotations
 

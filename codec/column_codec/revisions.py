@@ -32,3 +32,6 @@ CURRENT_ROLES = 54488
 HTTP_HANDLER = 54490
 STRING_OFFSETS = 54492
 NEWEST = 54492
+
+MAJOR, MINOR = 26, 11
+"""The ClickHouse release that we match. Peers choose features by it, and refuse a version of 0."""

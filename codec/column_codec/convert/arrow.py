@@ -5,10 +5,11 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from column_codec.columns import Column, Index
+from column_codec.columns import Column, Index, NullableColumn
+from column_codec.columns.hashing import distinct
 from column_codec.convert import categories
 from column_codec.memory import Array, converted
-from column_codec.types.fixed_width import arrow_data, validity_bitmap
+from column_codec.types.fixed_width import validity_bitmap
 from column_codec.types.strings import NotTextError
 
 
@@ -30,17 +31,21 @@ class Exporter:
             return pa.chunked_array([export(chunk, True) for chunk in chunks])
 
     def _dictionary(self, column: Column, binary: bool) -> pa.Array:
+        """Arrow allows repeats and nulls in a dictionary. Its group_by and to_pandas do not."""
         values, index = categories.split(column)
-        dictionary = plain(values, binary)
-        if index is None:
+        values, codes = distinct(values)
+        if codes is not None:
+            index = codes if index is None else codes.take(index)
+        elif index is None:
             index = Index.identity(len(values))
-        # Arrow allows repeats and nulls in a dictionary, but its own group_by and to_pandas do not.
-        if _is_hashable(dictionary.type):
-            distinct = dictionary.dictionary_encode()
-            if len(distinct.dictionary) < len(dictionary):
-                indices = _indices(index.pick(codes_of(distinct)), distinct.null_count > 0)
-                return pa.DictionaryArray.from_arrays(indices, distinct.dictionary, safe=False)
-        return pa.DictionaryArray.from_arrays(self._indices(index), dictionary, safe=False)
+        if isinstance(values, NullableColumn) and values.nulls.any():
+            present = ~values.nulls
+            renumbered = (np.cumsum(present, dtype=np.int32) - 1) * present
+            indices = _indices(index.pick(renumbered), validity_bitmap(index.pick(values.nulls)))
+            values = values.gather(Index.from_mask(present))
+        else:
+            indices = self._indices(index)
+        return pa.DictionaryArray.from_arrays(indices, plain(values, binary), safe=False)
 
 
 def plain(column: Column, binary: bool) -> pa.Array:
@@ -55,25 +60,7 @@ def plain_or_binary(columns: list[Column]) -> pa.ChunkedArray:
         return pa.chunked_array([plain(column, True) for column in columns])
 
 
-def codes_of(encoded: pa.DictionaryArray) -> Array:
-    """The int32 indices of a dictionary array, with -1 for null."""
-    indices = encoded.indices
-    return arrow_data(indices.fill_null(-1) if indices.null_count else indices, np.int32)
-
-
-def _indices(codes: Array, has_nulls: bool = False) -> pa.Array:
+def _indices(codes: Array, validity: pa.Buffer | None = None) -> pa.Array:
     """Always int32, so that chunks and whole tables can be joined and unified."""
     codes = codes.view(np.int32) if codes.itemsize == 4 else converted(codes, np.int32)
-    validity = None
-    if has_nulls:
-        validity = validity_bitmap(codes < 0)
-        codes = np.maximum(codes, 0)
     return pa.Array.from_buffers(pa.int32(), len(codes), [validity, pa.py_buffer(codes)])
-
-
-def _is_hashable(arrow_type: pa.DataType) -> bool:
-    return not (
-        pa.types.is_nested(arrow_type)
-        or pa.types.is_null(arrow_type)
-        or isinstance(arrow_type, pa.BaseExtensionType)
-    )

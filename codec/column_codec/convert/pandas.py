@@ -44,7 +44,7 @@ def _categorical(chunks: list[Column]) -> pd.Categorical:
     order = pc.sort_indices(encoded.dictionary)
     ranks = np.full(len(order) + 1, -1, np.min_scalar_type(-len(order) - 2))
     ranks[order.to_numpy()] = np.arange(len(order))
-    source_codes = ranks[arrow.codes_of(encoded)]
+    source_codes = ranks[encoded.indices.fill_null(-1).to_numpy()]
 
     codes: list[Array] = []
     start = 0

@@ -41,11 +41,11 @@ def _slots(record_class: Any) -> list[_Slot]:
 
 
 def read_record(source: Reader, record_class: type[R]) -> Decoder[R]:
-    record = record_class()
+    record: Any = record_class()
     for name, form, since, when in _slots(record.__class__):
         if source.revision >= since and (when is None or when(record)):
             setattr(record, name, (yield from form.read(source)))
-    return record
+    return record  # type: ignore[no-any-return]
 
 
 def write_record(sink: Writer, record: Any) -> None:

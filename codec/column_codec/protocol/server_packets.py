@@ -27,8 +27,8 @@ class PasswordRule:
 @dataclass
 class ServerHello:
     name: str = wire(TEXT, "")
-    major: int = wire(VARUINT, 0)
-    minor: int = wire(VARUINT, 0)
+    major: int = wire(VARUINT, revisions.MAJOR)
+    minor: int = wire(VARUINT, revisions.MINOR)
     revision: int = wire(REVISION, revisions.NEWEST)
     parallel_replicas_version: int = wire(VARUINT, 7, since=revisions.PARALLEL_REPLICAS_VERSION)
     zone: str = wire(TEXT, "UTC")

@@ -17,6 +17,7 @@ from column_codec.columns import (
     ReplicatedColumn,
     concatenate,
 )
+from column_codec.columns.hashing import distinct
 from column_codec.errors import DecodeError
 from column_codec.reader import Decoder, Reader
 from column_codec.types.base import DataType
@@ -51,13 +52,8 @@ class LowCardinality(DataType):
         """A column of the inner type, with equal values merged."""
         if isinstance(values, ReplicatedColumn):
             return self.encode(values.nested).gather(values.index)
-        values = values.expanded()
-        encoded = self.inner.to_arrow(values, binary=True).dictionary_encode("encode")
-        codes = Index.checked(encoded.indices, len(encoded.dictionary))
-        example_rows = np.empty(codes.source_rows, np.uint64)
-        example_rows[codes.positions] = np.arange(len(values))
-        distinct = values.gather(Index(example_rows, len(values)))
-        return DictionaryColumn(self, ReplicatedColumn(distinct, codes))
+        keys, index = distinct(values.expanded())
+        return DictionaryColumn(self, ReplicatedColumn(keys, index or Index.identity(len(keys))))
 
     def read_prefix(self, source: Reader) -> Decoder[Any]:
         if (version := (yield from source.integer(8))) != _VERSION:

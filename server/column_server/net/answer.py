@@ -1,4 +1,4 @@
-"""The answer to one query, as bytes. It is computed as it is pulled, and never on the event loop."""
+"""The answer to one query, as bytes. It is computed as it is pulled, never on the event loop."""
 
 import logging
 import threading

@@ -28,8 +28,7 @@ from column_server.errors import Code, QueryError, unsupported
 from column_server.net.answer import answer, failure_of
 from column_server.net.wire import Wire
 
-# The version is that of the ClickHouse whose dialect we speak: clients choose features by it.
-_HELLO = ServerHello(name="column-server", major=26, minor=11, display_name="column-server")
+_HELLO = ServerHello(name="column-server", display_name="column-server")
 _LIMITS = Limits(max_block_bytes=1 << 28)
 
 

@@ -4,7 +4,6 @@ A key that no build row has, or that is NULL, gives the build side's row count i
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from column_codec.columns import (
     ReplicatedColumn,
     StringColumn,
 )
+from column_codec.columns.hashing import HashTable, Keys, unsigned
 from column_codec.columns.index import position_dtype
 from column_codec.memory import Array, allocate, joined
 from column_codec.types.numbers import UINT64
@@ -26,12 +26,6 @@ from column_server.operators.execution import Execution
 _MOST_BUILD_ROWS = 1 << 31
 _DENSE_SLOTS_PER_ROW = 8
 _ALWAYS_DENSE_SLOTS = 1 << 16
-
-
-class _Keys(NamedTuple):
-    values: Array | StringColumn
-    """Integers of up to 8 bytes, or else strings."""
-    nulls: Array | None
 
 
 class KeyTable:
@@ -66,7 +60,7 @@ class _SingleKeyTable:
         self._key = key
         self._execution = execution
         keys = _plain_keys(key)
-        self._table = _DenseTable.if_narrow(keys) or _HashedTable(keys, execution)
+        self._table = _DenseTable.if_narrow(keys) or HashTable(keys, execution.share)
         null_count = 0 if keys.nulls is None else np.count_nonzero(keys.nulls)
         self.is_unique = self._table.distinct + null_count == len(key)
 
@@ -86,7 +80,7 @@ class _SingleKeyTable:
         found = allocate(len(key), position_dtype(len(self._key)))
         self._table.find(values, found)
         if nulls is not None:
-            found[nulls] = len(self._key)
+            found[nulls.view(bool)] = len(self._key)
         return found
 
 
@@ -96,11 +90,11 @@ class _DenseTable:
     def __init__(self, words: Array, nulls: Array | None, least: int, span: int) -> None:
         self._least = least % (1 << 8 * words.itemsize)
         self._slots = np.full(span + 1, len(words), position_dtype(len(words)))
-        _key_tables.insert_dense(_unsigned(words), self._least, _as_bytes(nulls), self._slots)
+        _key_tables.insert_dense(unsigned(words), self._least, nulls, self._slots)
         self.distinct = int(np.count_nonzero(self._slots != len(words)))
 
     @classmethod
-    def if_narrow(cls, keys: _Keys) -> "_DenseTable | None":
+    def if_narrow(cls, keys: Keys) -> "_DenseTable | None":
         words = keys.values
         if isinstance(words, StringColumn) or not len(words):
             return None
@@ -112,67 +106,13 @@ class _DenseTable:
 
     def find(self, values: Array | StringColumn, out: Array) -> None:
         assert not isinstance(values, StringColumn), "both sides' keys have one type"
-        _key_tables.find_dense(_unsigned(values), self._least, self._slots, out)
+        _key_tables.find_dense(unsigned(values), self._least, self._slots, out)
 
 
-class _HashedTable:
-    def __init__(self, keys: _Keys, execution: Execution) -> None:
-        rows = len(keys.values)
-        hashes = allocate(rows, np.uint64)
-        execution.share(rows, lambda start, stop: _hash(keys.values, start, stop, hashes))
-        self._keys = _with_strings(hashes, keys.values)
-        self._slots = np.zeros(1 << (3 * rows // 2 + 1).bit_length(), np.uint64)
-
-        def insert(start: int, stop: int) -> int:
-            nulls = _as_bytes(keys.nulls)
-            return _key_tables.insert_hashed(self._keys, nulls, self._slots, start, stop)
-
-        self.distinct = sum(execution.share(rows, insert))
-
-    def find(self, values: Array | StringColumn, out: Array) -> None:
-        hashes = allocate(len(values), np.uint64)
-        _hash(values, 0, len(values), hashes)
-        _key_tables.find_hashed(self._keys, self._slots, _with_strings(hashes, values), out)
-
-
-def _plain_keys(key: Column) -> _Keys:
+def _plain_keys(key: Column) -> Keys:
     key = key.expanded()
     if isinstance(key, DictionaryColumn):
         key = key.entries.expanded()
-    nulls = None
-    if isinstance(key, NullableColumn):
-        nulls = key.nulls
-        key = key.values
-    if isinstance(key, StringColumn):
-        return _Keys(key, nulls)
-    if not isinstance(key, FixedColumn):
+    if (keys := Keys.of(key)) is None:
         raise unsupported(f"A join key of type {key.type}")
-    data, size = key.data, key.data.itemsize
-    if size in (1, 2, 4, 8):
-        # Floats are matched by their bits, as in ClickHouse.
-        return _Keys(data if data.dtype.kind == "i" else _unsigned(data), nulls)
-    offsets = np.arange(len(key) + 1) * size
-    return _Keys(StringColumn(key.type, offsets, data.view(np.uint8)), nulls)
-
-
-def _hash(values: Array | StringColumn, start: int, stop: int, out: Array) -> None:
-    if isinstance(values, StringColumn):
-        _key_tables.hash_strings(values.offsets[start : stop + 1], values.chars, out[start:stop])
-    else:
-        _key_tables.hash_words(_unsigned(values[start:stop]), out[start:stop])
-
-
-def _with_strings(
-    hashes: Array, values: Array | StringColumn
-) -> tuple[Array, Array | None, Array | None]:
-    if isinstance(values, StringColumn):
-        return hashes, values.offsets, values.chars
-    return hashes, None, None
-
-
-def _unsigned(words: Array) -> Array:
-    return words.view(f"u{words.itemsize}")
-
-
-def _as_bytes(nulls: Array | None) -> Array | None:
-    return None if nulls is None else nulls.view(np.uint8)
+    return keys

@@ -1,0 +1,57 @@
+"""Times a job in a process of its own, so that its peak memory is its own too."""
+
+import gc
+import multiprocessing
+import re
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+_RUNS = 7
+_FEWEST_RUNS = 2
+_ENOUGH_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    """The median of the runs after the first."""
+    first_seconds: float
+    peak_mib: float
+    """How far the first run raised the process's peak memory."""
+    answer: Any
+
+
+def measure(prepare: Callable[[], Callable[[], Any]], digest: Callable[[Any], Any]) -> Measurement:
+    """`prepare` makes the job, untimed. `digest` reduces its output to an answer to compare."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measure, prepare, digest).result()
+
+
+def _measure(prepare: Callable[[], Callable[[], Any]], digest: Callable[[Any], Any]) -> Measurement:
+    job = prepare()
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = _peak_mib()
+    first_seconds, output = timed(job)
+    peak_mib = _peak_mib() - before
+    times: list[float] = []
+    while len(times) < _FEWEST_RUNS or (len(times) < _RUNS and sum(times) < _ENOUGH_SECONDS):
+        del output
+        gc.collect()
+        seconds, output = timed(job)
+        times.append(seconds)
+    return Measurement(statistics.median(times), first_seconds, peak_mib, digest(output))
+
+
+def timed(job: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    output = job()
+    return time.perf_counter() - start, output
+
+
+def _peak_mib() -> float:
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024

@@ -1,0 +1,76 @@
+"""Other people's clients against our server."""
+
+import asynch
+import pytest
+from clickhouse_driver import Client
+from clickhouse_driver.errors import ServerException
+
+import column_client
+from harness.clickhouse import ClickHouseError
+from harness.tpch import WORKLOADS
+
+ORDERS = WORKLOADS["orders_customer"]
+
+
+@pytest.mark.parametrize("compression", [False, "lz4"])
+def test_clickhouse_driver(node, judge, compression):
+    with Client("127.0.0.1", node.port, compression=compression) as client:
+        assert sorted(client.execute(ORDERS)) == judge(ORDERS)
+        with pytest.raises(ServerException) as caught:
+            client.execute("SELECT nothing FROM orders")
+        assert caught.value.code == 47
+        assert sorted(client.execute(WORKLOADS["scan"])) == judge(WORKLOADS["scan"])
+        assert ("orders",) in client.execute("SHOW TABLES")
+
+
+def test_an_unknown_setting_is_ignored_only_if_it_is_optional_and_harmless(node, conn):
+    with Client("127.0.0.1", node.port) as client:
+        assert client.execute("SELECT 1", settings={"log_queries": 1}) == [(1,)]
+        with pytest.raises(ServerException, match="limit"):
+            client.execute("SELECT * FROM region", settings={"limit": 1})
+    with pytest.raises(column_client.ServerError, match="max_thread") as caught:
+        conn.query("SELECT 1", settings={"max_thread": 1})
+    assert caught.value.code == 115
+
+
+async def test_asynch(node, judge):
+    async with asynch.Connection(host="127.0.0.1", port=node.port) as connection:
+        for sql in ORDERS, "SELECT * FROM nation":
+            async with connection.cursor() as cursor:
+                await cursor.execute(sql)
+                assert sorted(await cursor.fetchall()) == judge(sql)
+
+
+@pytest.mark.parametrize("method", ["ZSTD", "LZ4"])
+@pytest.mark.parametrize(
+    ("remote", "local", "rest"),
+    [
+        ("default, orders", "orders", ""),
+        ("default.customer", "customer", "WHERE c_custkey > 10 AND c_comment LIKE 'a%'"),
+        (f"view({ORDERS})", f"({ORDERS})", ""),
+        (f"view({ORDERS})", f"({ORDERS})", "WHERE o_orderdate < '1993-01-01'"),
+    ],
+)
+def test_clickhouse_remote(node, judge, remote, local, rest, method):
+    settings = f"SETTINGS network_compression_method = '{method}'"
+    ours = judge(f"SELECT * FROM remote('{node.address}', {remote}) {rest} {settings}")
+    assert ours and ours == judge(f"SELECT * FROM {local} {rest}")
+
+
+def test_clickhouse_receives_our_columns_replicated(node, clickhouse):
+    with column_client.connect(clickhouse.url) as conn:
+        result = conn.query(f"SELECT * FROM remote('{node.address}', view({ORDERS}))")
+    assert result["c_comment"].is_replicated
+
+
+def test_clickhouse_remote_for_a_user_on_http(node, clickhouse):
+    sql = f"SELECT r_name FROM remote('{node.address}', default.region) LIMIT 1, 2 FORMAT TSV"
+    assert clickhouse.http(sql) == b"AMERICA\nASIA\n"
+
+
+def test_a_partial_query_stage_is_refused(node, clickhouse):
+    shards = f"remote('{node.address},localhost:{node.port}', default.region)"
+    with pytest.raises(ClickHouseError, match="stage"):
+        clickhouse.http(f"SELECT DISTINCT r_name FROM {shards}")
+    sql = f"SELECT uniqExact(r_name), count() FROM (SELECT * FROM {shards}) FORMAT TSV"
+    assert clickhouse.http(sql) == b"5\t10\n"

@@ -1,0 +1,14 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_the_demo_shows_lazy_beside_eager():
+    printed = subprocess.check_output([sys.executable, ROOT / "examples/demo.py"], text=True)
+    assert "Customer#" in printed
+    lazy = float(re.search(r"lazy +True +([\d.]+) MB", printed)[1])
+    eager = float(re.search(r"eager +False +([\d.]+) MB", printed)[1])
+    assert 3 * lazy < eager
