@@ -58,11 +58,3 @@ def to_doubles(const uint8_t[:, :] units, double[::1] out):
     with nogil:
         for row in range(out.shape[0]):
             out[row] = <double>load(&units[row, 0], units.shape[1])
-
-
-def from_doubles(const double[::1] doubles, uint8_t[:, ::1] out):
-    """Every value must fit."""
-    cdef Py_ssize_t row
-    with nogil:
-        for row in range(out.shape[0]):
-            store_overflows(&out[row, 0], out.shape[1], <int128>doubles[row])

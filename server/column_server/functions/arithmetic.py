@@ -1,6 +1,7 @@
 """Arithmetic. Integers widen by one step and then wrap; Decimals are exact or fail."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from column_codec.types.dates import Date
 from column_codec.types.datetimes import DateTime
 from column_codec.types.decimals import Decimal
 from column_codec.types.fixed_width import FixedWidth
-from column_codec.types.numbers import FLOAT64, INT32, Float
+from column_codec.types.numbers import FLOAT64, INT32, UINT64, Float
 from column_codec.types.strings import STRING
 from column_server.errors import Code, QueryError
 from column_server.functions import units
@@ -74,6 +75,8 @@ def _basic(request: Request) -> Overload:
     if name in ("plus", "minus") and (
         isinstance(left, Date) or (isinstance(left, DateTime) and not left.is_64)
     ):
+        if right == UINT64:
+            return _on_arrays(left, partial(_moved, _UFUNCS[name]), can_fail=True)
         if isinstance(right, Integral):
             return _in_result_type(_UFUNCS[name], left)
         if name == "minus" and left == right and left.dtype.kind == "u":
@@ -81,24 +84,31 @@ def _basic(request: Request) -> Overload:
     raise _refusal(request)
 
 
+def _moved(ufunc: np.ufunc, *operands: Array) -> Array:
+    if any(each.max().item() >= 1 << 63 for each in operands):
+        raise QueryError(Code.DECIMAL_OVERFLOW, "The step of a date or time is too large")
+    return ufunc(*operands, dtype=np.int64, casting="unsafe")  # type: ignore[no-any-return]
+
+
 def _decimal(request: Request) -> Overload:
     symbol = _SYMBOLS[request.name]
-    size = max(each.dtype.itemsize for each in request.types if isinstance(each, Decimal))
+    decimals = [each for each in request.types if isinstance(each, Decimal)]
+    size = max(each.dtype.itemsize for each in decimals)
     if size > units.WIDE.itemsize:
         raise request.unsupported()
     left, right = (each.scale if isinstance(each, Decimal) else 0 for each in request.types)
     if symbol == "*":
         scale, shifts = left + right, (0, 0)
     elif symbol == "/":
-        scale = left if isinstance(request.types[0], Decimal) else right
+        scale = decimals[0].scale
         shifts = scale + right - left, 0
     else:
         scale = max(left, right)
         shifts = scale - left, scale - right
-    most = widest_decimal(size, 0).precision
-    if scale > most:
+    result = widest_decimal(size, 0) if len(decimals) == 2 else decimals[0]
+    if not right <= scale <= result.precision:
         raise QueryError(Code.ARGUMENT_OUT_OF_BOUND, f"The scale of {request} is out of bounds")
-    result = Decimal(most, scale)
+    result = Decimal(result.precision, scale)
 
     def compute(*operands: Array) -> Array:
         a, b = (units.rescaled(*pair, result.dtype) for pair in zip(operands, shifts, strict=True))
@@ -116,47 +126,53 @@ def _division(request: Request) -> Overload:
     if isinstance(left, Float) or isinstance(right, Float):
         if request.name == "intDiv":
             raise request.unsupported()
-        return _in_result_type(np.fmod, FLOAT64)
+        return _on_arrays(FLOAT64, _float_remainder, can_fail=False)
     divisor = request.constants[1]
     can_fail = divisor is None or not 0 < divisor[0] < 1 << (8 * right.dtype.itemsize - 1)
     if request.name == "intDiv":
         result = integer_type(left.dtype.itemsize, signed=is_signed(left) or is_signed(right))
         return _on_arrays(result, _quotient, can_fail)
     size = right.dtype.itemsize * (2 if is_signed(left) else 1)
-    return _on_arrays(integer_type(size, signed=is_signed(left)), _remainder, can_fail)
+    # Only by a constant does ClickHouse let the least wide integer be divided by minus one.
+    lenient = divisor is not None and request.constants[0] is None and left.dtype.itemsize >= 4
+    result = integer_type(size, signed=is_signed(left))
+    return _on_arrays(result, partial(_remainder, lenient=lenient), can_fail)
 
 
-def _check_division(a: Array, b: Array) -> None:
+def _check_division(a: Array, b: Array, *, lenient: bool = False) -> None:
     if not b.all():
         raise QueryError(Code.ILLEGAL_DIVISION, "Division by zero")
-    signed = a.dtype.kind == b.dtype.kind == "i"
-    if signed and (by_minus_one := b == -1).any():
-        if (by_minus_one & (a == np.iinfo(a.dtype).min)).any():
-            raise QueryError(Code.ILLEGAL_DIVISION, "Division of the least integer by minus one")
+    suspect = not lenient and a.dtype.kind == b.dtype.kind == "i" and (b == -1).any()
+    if suspect and ((b == -1) & (a == np.iinfo(a.dtype).min)).any():
+        raise QueryError(Code.ILLEGAL_DIVISION, "Division of the least integer by minus one")
 
 
 def _quotient(a: Array, b: Array) -> Array:
-    if a.dtype.kind == b.dtype.kind == "u":
-        _check_division(a, b)
-        return a // b  # type: ignore[no-any-return]
-    # ClickHouse reads an unsigned operand as signed, unless it is the wider divisor.
-    a = a.view(f"i{a.itemsize}")
-    if b.itemsize <= a.itemsize:
-        b = b.view(f"i{b.itemsize}")
+    if "i" in (a.dtype.kind, b.dtype.kind):
+        # ClickHouse reads an unsigned operand as signed, unless it is the narrower divisor.
+        size = 2 * b.itemsize if b.itemsize < a.itemsize else b.itemsize
+        a, b = a.view(f"i{a.itemsize}"), converted(b, f"i{size}")
     _check_division(a, b)
-    a, b = _promoted(a, b)
-    return (a - np.fmod(a, b)) // b  # type: ignore[no-any-return]
+    # numpy rounds down, not towards zero, which matters only below zero.
+    return a // b if a.min() >= 0 and b.min() > 0 else (a - np.fmod(a, b)) // b
 
 
-def _remainder(a: Array, b: Array) -> Array:
-    _check_division(a, b)
-    return np.fmod(*_promoted(a, b))  # type: ignore[no-any-return]
+def _remainder(a: Array, b: Array, *, lenient: bool) -> Array:
+    _check_division(a, b, lenient=lenient)
+    has_negatives = a.min() < 0
+    magnitude = (np.abs(a) if has_negatives else a).view(f"u{a.itemsize}")
+    divisor = np.abs(b).view(f"u{b.itemsize}")
+    # numpy vectorises division by a constant, but not the remainder.
+    rest: Array = magnitude // divisor
+    rest *= divisor
+    np.subtract(magnitude, rest, out=rest)
+    return converted(rest, np.int64) * np.sign(a) if has_negatives else rest
 
 
-def _promoted(a: Array, b: Array) -> tuple[Array, Array]:
-    """C's usual arithmetic conversions."""
-    dtype = max(np.dtype(np.int32), a.dtype, b.dtype, key=lambda each: (each.itemsize, each.kind))
-    return converted(a, dtype), converted(b, dtype)
+def _float_remainder(a: Array, b: Array) -> Array:
+    """ClickHouse's formula, which rounds where `fmod` would not."""
+    a, b = converted(a, np.float64), converted(b, np.float64)
+    return a - np.trunc(a / b) * b  # type: ignore[no-any-return]
 
 
 @register("negate", 1)

@@ -23,7 +23,7 @@ from column_codec.types.numbers import BOOL, Float, Integer, Number
 from column_codec.types.strings import STRING, FixedString
 from column_server.errors import Code, QueryError, unsupported
 from column_server.functions import clock, text_forms, units
-from column_server.functions.operands import data_of, nulls_of, strings_of, values_of
+from column_server.functions.operands import as_keys, data_of, nulls_of, strings_of, values_of
 from column_server.functions.registry import Overload
 from column_server.functions.type_rules import Integral, Numeric, Temporal, without_wrappers
 from column_server.functions.wrappers import over_constants, over_dictionaries, over_nulls
@@ -48,7 +48,9 @@ def conversion(source: DataType, target: DataType) -> Overload:
         return over_dictionaries(conversion(source.inner, target), keep=False)
     if isinstance(target, LowCardinality):
         inner = conversion(source, target.inner)
-        return _step(target, lambda column: target.encode(inner.kernel([column])), inner.can_fail)
+        return _step(
+            target, lambda column: target.encode(as_keys(inner.kernel([column]))), inner.can_fail
+        )
     if isinstance(target, Nullable):
         inner = conversion(without_wrappers(source), target.inner)
         if without_wrappers(source) == STRING and inner.can_fail:
@@ -152,6 +154,8 @@ def _retimed(target: Temporal, column: Column) -> Array:
         ticks, precision = data_of(column), column.type.precision
     else:
         ticks, precision = clock.instants(clock.calendar_days(column) * clock.DAY, target.zone), 0
+    if target.precision < precision and ticks.min() < 0:
+        raise unsupported("Cutting digits off a time before 1970")
     ticks = units.rescaled(ticks, target.precision - precision, np.int64)
     return _within(ticks, target)
 

@@ -17,11 +17,11 @@ from column_codec.types.enums import Enum
 from column_codec.types.numbers import FLOAT64, UINT8, Float, Integer
 from column_codec.types.strings import STRING, FixedString
 from column_server.errors import Code, QueryError, unsupported
-from column_server.functions import clock, units
+from column_server.functions import units
 from column_server.functions.casts import convert
-from column_server.functions.operands import binary_of, bytes_of, data_of, flags, mask_of
+from column_server.functions.operands import binary_of, data_of, flags, mask_of
 from column_server.functions.registry import Overload, Request, register
-from column_server.functions.type_rules import Integral, Numeric, Temporal, Text
+from column_server.functions.type_rules import Integral, Numeric, Temporal, Text, common_type
 
 _Comparer: TypeAlias = Callable[[np.ufunc, Column, Column], Array]
 _UFUNCS = {
@@ -49,26 +49,34 @@ def compare(request: Request) -> Overload:
         )
         return flags(comparer(ufunc, left, right))
 
-    return Overload(UINT8, kernel, can_fail=comparer in (_decimals, _times))
+    return Overload(UINT8, kernel, _can_fail(*types))
 
 
 for _name in _UFUNCS:
     register(_name, 2)(compare)
 
 
+def _can_fail(*types: DataType) -> bool:
+    """Only where one side must be brought to the other's unit, or an Enum to its labels."""
+    if types[0] == types[1]:
+        return False
+    if any(isinstance(each, DateTime) for each in types):
+        return any(isinstance(each, Date) for each in types)
+    if STRING in types:
+        return any(isinstance(each, Enum) for each in types)
+    return any(isinstance(each, Decimal) and each.dtype == units.WIDE for each in types)
+
+
 def read_as(text: Column, target: DataType) -> Column:
     """A constant string that stands for a value of another type."""
     try:
-        value = convert(text, target)
+        return convert(text, target)
     except QueryError as error:
         if error.code == Code.CANNOT_PARSE_TEXT and isinstance(target, Integer):
             raise QueryError(Code.TYPE_MISMATCH, str(error)) from None
         if isinstance(target, Temporal):
             raise
         raise unsupported(f"Comparing {target} with this string ({error})") from None
-    if isinstance(target, Integer) and value[0] != int(bytes_of(text)):
-        raise unsupported(f"Comparing {target} with a string that is out of its range")
-    return value
 
 
 def _comparer(request: Request, left: DataType, right: DataType) -> _Comparer:
@@ -93,14 +101,13 @@ def _comparer(request: Request, left: DataType, right: DataType) -> _Comparer:
 
 def _numbers(ufunc: np.ufunc, left: Column, right: Column) -> Array:
     a, b = data_of(left), data_of(right)
-    result: Array
-    if a.dtype.kind != "f" and b.dtype.kind != "f":
+    if "f" not in (a.dtype.kind, b.dtype.kind):
         # numpy compares with a Python integer in the array's own type, and exactly.
-        result = ufunc(a, b.item()) if len(b) == 1 else ufunc(a.item() if len(a) == 1 else a, b)
-        return result
-    result = ufunc(a, b)
+        operands = (a, b.item()) if len(b) == 1 else (a.item() if len(a) == 1 else a, b)
+        return np.asarray(ufunc(*operands))
+    result = np.asarray(ufunc(a, b))
     whole = b if a.dtype.kind == "f" else a
-    if whole.dtype.kind != "f" and max(-whole.min().item(), whole.max().item()) > 1 << 53:
+    if whole.dtype in (np.int64, np.uint64) and _magnitude(whole) > 1 << 53:
         # The integers were rounded, which can only have made false ties.
         ties = a == b
         tied = np.broadcast_to(whole, ties.shape)[ties]
@@ -118,24 +125,22 @@ def _decimals(ufunc: np.ufunc, left: Column, right: Column) -> Array:
 
 
 def _times(ufunc: np.ufunc, left: Column, right: Column) -> Array:
-    zone = next(each.type.zone for each in (left, right) if isinstance(each.type, DateTime))
-    ticks = [
-        data_of(each)
-        if isinstance(each.type, DateTime)
-        else clock.instants(clock.calendar_days(each) * clock.DAY, zone)
-        for each in (left, right)
-    ]
-    scales = [
-        each.type.precision if isinstance(each.type, DateTime) else 0 for each in (left, right)
-    ]
-    return _scaled(ufunc, ticks, scales)
+    if isinstance(left.type, DateTime) and isinstance(right.type, DateTime):
+        scales = left.type.precision, right.type.precision
+        return _scaled(ufunc, [data_of(left), data_of(right)], scales)
+    common = common_type([left.type, right.type])
+    return _numbers(ufunc, convert(left, common), convert(right, common))
+
+
+def _magnitude(integers: Array) -> int:
+    return max(-int(integers.min()), int(integers.max()))
 
 
 def _scaled(ufunc: np.ufunc, values: Sequence[Array], scales: Sequence[int]) -> Array:
     def aligned(each: Array, digits: int) -> Array:
         if not digits:
             return each
-        most = 1 << 63 if each.dtype == units.WIDE else max(-each.min().item(), each.max().item())
+        most = 1 << 63 if each.dtype == units.WIDE else _magnitude(each)
         return units.rescaled(each, digits, np.int64 if most * 10**digits < 1 << 63 else units.WIDE)
 
     a, b = (aligned(each, max(scales) - scale) for each, scale in zip(values, scales, strict=True))

@@ -16,11 +16,13 @@ from column_codec.columns import (
 from column_codec.memory import Array
 from column_codec.types import DataType
 from column_codec.types.fixed_width import FixedWidth
-from column_codec.types.numbers import UINT8
+from column_codec.types.nothing import NOTHING
+from column_codec.types.numbers import BOOL, UINT8, Number
+from column_codec.types.strings import STRING
 from column_server.errors import Code, QueryError
 from column_server.functions.casts import conversion, convert
 from column_server.functions.comparison import compare
-from column_server.functions.logic import is_condition, truth
+from column_server.functions.logic import truth
 from column_server.functions.operands import data_of, flags, nulls_of, values_of
 from column_server.functions.registry import MANY, Overload, Request, register
 from column_server.functions.type_rules import NULL, branch_type, make_nullable, without_wrappers
@@ -46,7 +48,8 @@ def _choose(result: DataType, masks: Sequence[Array], branches: Sequence[Column]
 
 
 def _can_fail(types: Sequence[DataType], result: DataType) -> bool:
-    return any([conversion(each, result).can_fail for each in types])  # noqa: C419
+    conversions = [conversion(each, result) for each in types]  # Each may refuse.
+    return any(each.can_fail for each in conversions)
 
 
 def _reached(columns: Sequence[Column], _: int) -> Array:
@@ -62,7 +65,7 @@ def _reached(columns: Sequence[Column], _: int) -> Array:
 def _if(request: Request) -> Overload:
     if not len(request.types) % 2:
         raise QueryError(Code.NUMBER_OF_ARGUMENTS_DOESNT_MATCH, "multiIf needs a last, else branch")
-    if not all(map(is_condition, request.types[:-1:2])):
+    if not {BOOL, UINT8, NOTHING}.issuperset(map(without_wrappers, request.types[:-1:2])):
         raise request.illegal()
     types = [*request.types[1::2], request.types[-1]]
     result = branch_type(types, [*request.constants[1::2], request.constants[-1]])
@@ -106,6 +109,8 @@ def _null_if(request: Request) -> Overload:
     if NULL in request.types:
         return Overload(result, lambda columns: convert(columns[0], result).expanded())
     types = [without_wrappers(each) for each in request.types]
+    if STRING in types and any(isinstance(each, Number) for each in types):
+        raise request.unsupported()
     constants = [each and values_of(each) for each in request.constants]
     equals = over_constants(
         compare(replace(request, name="equals", types=types, constants=constants))

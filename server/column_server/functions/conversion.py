@@ -1,9 +1,11 @@
 """CAST and the functions named after a type."""
 
 from column_codec import ConversionError, DecodeError
+from column_codec.quoting import quote_string
 from column_codec.types import DataType, parse_type
 from column_codec.types.datetimes import DateTime, load_zone
 from column_codec.types.low_cardinality import LowCardinality
+from column_codec.types.nullable import Nullable
 from column_codec.types.numbers import Integer
 from column_codec.types.strings import STRING
 from column_server.errors import Code, QueryError, unsupported
@@ -11,6 +13,7 @@ from column_server.functions.casts import conversion
 from column_server.functions.operands import bytes_of
 from column_server.functions.registry import Overload, Request, register
 from column_server.functions.type_rules import (
+    NULL,
     fits_dictionary,
     widest_decimal,
     without_dictionary,
@@ -44,45 +47,58 @@ def _cast(request: Request) -> Overload:
     if request.types[1] != STRING or request.constants[1] is None:
         raise request.illegal()
     name = bytes_of(request.constant(1)).decode(errors="surrogateescape")
-    return _of_first(request, _named_type(name, request.settings.session_timezone))
+    zone = request.settings.session_timezone
+    target, source = _named_type(name, zone), without_wrappers(request.types[0])
+    if request.name == "CAST" and isinstance(source, DateTime) and source.own_zone:
+        target = _in_zone(target, source.own_zone)
+    return _of_first(request, target)
+
+
+def _in_zone(target: DataType, zone: str) -> DataType:
+    """A time that names no zone takes this one."""
+    if isinstance(target, Nullable | LowCardinality):
+        return type(target)(_in_zone(target.inner, zone))
+    if isinstance(target, DateTime) and not target.own_zone:
+        return DateTime(target.precision if target.is_64 else None, zone, zone)
+    return target
+
+
+def _keeping_nulls(request: Request, target: DataType) -> Overload:
+    if request.types[0] == NULL:
+        return Overload.always(NULL.zero())
+    return _of_first(request, Nullable(target) if request.types[0].holds_nulls else target)
 
 
 def _to_type(request: Request) -> Overload:
-    source, *options = request.types
-    if options:
+    source = without_wrappers(request.types[0])
+    if request.name == "toDateTime" and request.types[1:] == [STRING]:
+        zone = bytes_of(request.constant(1)).decode(errors="replace")
+        return _keeping_nulls(request, _named_type(f"DateTime({quote_string(zone)})", zone))
+    if len(request.types) > 1:
         raise request.unsupported()
-    if request.name == "toDateTime" and isinstance(source, DateTime):
-        return conversion(source, DateTime(None, source.own_zone, source.zone))
-    return conversion(source, parse_type(request.name[2:], request.settings.session_timezone))
+    target = parse_type(request.name.removeprefix("to"), request.settings.session_timezone)
+    if isinstance(source, DateTime) and source.own_zone:
+        target = _in_zone(target, source.own_zone)
+    return _keeping_nulls(request, target)
 
 
-for _name in [
-    "Int8",
-    "Int16",
-    "Int32",
-    "Int64",
-    "UInt8",
-    "UInt16",
-    "UInt32",
-    "UInt64",
-    "Float32",
-    "Float64",
-]:
-    register(f"to{_name}", 1)(_to_type)
-for _name in ("String", "Date", "Date32", "DateTime"):
-    register(f"to{_name}", 1, 3, any_case="date" if _name == "Date" else "")(_to_type)
+for _name in (f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)):
+    register(f"to{_name}", 1, sees_nulls=True)(_to_type)
+for _name in ("Float32", "Float64", "String", "Date32", "DateTime"):
+    register(f"to{_name}", 1, 3, sees_nulls=True)(_to_type)
+register("toDate", 1, 2, any_case="date", sees_nulls=True)(_to_type)
 
 
-@register("toDecimal32", 2)
-@register("toDecimal64", 2)
-@register("toDecimal128", 2)
+@register("toDecimal32", 2, sees_nulls=True)
+@register("toDecimal64", 2, sees_nulls=True)
+@register("toDecimal128", 2, sees_nulls=True)
 def _to_decimal(request: Request) -> Overload:
     if not isinstance(request.types[1], Integer):
         raise request.unsupported()
     size, scale = int(request.name.removeprefix("toDecimal")) // 8, request.constant(1)[0]
     if not 0 <= scale <= widest_decimal(size, 0).precision:
         raise QueryError(Code.ARGUMENT_OUT_OF_BOUND, f"Scale {scale} is out of bounds")
-    return _of_first(request, widest_decimal(size, scale))
+    return _keeping_nulls(request, widest_decimal(size, scale))
 
 
 @register("toLowCardinality", 1, sees_nulls=True, sees_dictionaries=True)

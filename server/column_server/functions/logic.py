@@ -29,12 +29,12 @@ def truth(column: Column) -> Array:
     return _rows_where(np.not_equal, column)
 
 
-def is_condition(data_type: DataType) -> bool:
+def _is_condition(data_type: DataType) -> bool:
     return isinstance(without_wrappers(data_type), Numeric | Nothing)
 
 
 def require_condition(data_type: DataType) -> None:
-    if not is_condition(data_type):
+    if not _is_condition(data_type):
         raise QueryError(
             Code.ILLEGAL_TYPE_OF_COLUMN_FOR_FILTER, f"Illegal type {data_type} for a filter"
         )
@@ -62,9 +62,9 @@ def _rows_where(against_zero: np.ufunc, column: Column) -> Array:
 
 
 def _result_type(request: Request) -> DataType:
-    if not all(map(is_condition, request.types)):
+    if not all(map(_is_condition, request.types)):
         raise request.illegal()
-    return BOOL if BOOL in map(without_wrappers, request.types) else UINT8
+    return BOOL if BOOL in request.types else UINT8
 
 
 def _none_false(columns: Sequence[Column], _: int = 0) -> Array:

@@ -12,7 +12,8 @@ from column_codec.types.dates import Date
 from column_codec.types.decimals import Decimal
 from column_codec.types.enums import Enum
 from column_codec.types.fixed_width import FixedWidth
-from column_codec.types.numbers import UINT8, Float, Integer
+from column_codec.types.low_cardinality import LowCardinality
+from column_codec.types.numbers import UINT8, Bool, Float, Integer
 from column_codec.types.strings import STRING, FixedString
 from column_server.errors import QueryError, unsupported
 from column_server.functions.casts import convert
@@ -28,19 +29,19 @@ from column_server.functions.operands import (
     without_keys,
 )
 from column_server.functions.registry import MANY, Overload, Request, register
-from column_server.functions.type_rules import NULL, Integral, Numeric, without_wrappers
-from column_server.functions.wrappers import over_constants, over_nulls
+from column_server.functions.type_rules import NULL, Numeric, without_wrappers
+from column_server.functions.wrappers import over_constants, over_dictionaries, over_nulls
 
 
-@register("in", 1, MANY, sees_nulls=True)
-@register("notIn", 1, MANY, sees_nulls=True)
+@register("in", 1, MANY, sees_nulls=True, sees_dictionaries=True)
+@register("notIn", 1, MANY, sees_nulls=True, sees_dictionaries=True)
 def _in(request: Request) -> Overload:
     if request.types[0] == NULL:
         return Overload.always(NULL.zero())
     needle = without_wrappers(request.types[0])
     if not (needle == STRING or isinstance(needle, FixedWidth)):
         raise unsupported(f"IN on a value of type {needle}")
-    rows = [request.constant(position) for position in range(1, len(request.types))]
+    rows = [without_keys(request.constant(n)) for n in range(1, len(request.types))]
     if len(rows) == 1 and isinstance(rows[0], ArrayColumn):
         items = without_keys(rows[0].used_items)
         rows = [items.slice(n, n + 1) for n in range(len(items))]
@@ -53,6 +54,8 @@ def _in(request: Request) -> Overload:
     overload = over_constants(Overload(UINT8, contains))
     if request.types[0].holds_nulls:
         overload = over_nulls(overload)
+    if isinstance(request.types[0], LowCardinality):
+        overload = over_dictionaries(overload, keep=True)
     return overload._replace(kernel=lambda columns: overload.kernel(columns[:1]))
 
 
@@ -69,10 +72,10 @@ def _members(rows: Sequence[Column], needle: DataType) -> Iterator[Column]:
         if row.type == needle:
             yield row
         elif row.type == STRING and isinstance(needle, FixedString):
-            if len(bytes_of(row)) <= needle.size:
-                yield convert(row, needle)
+            yield convert(row, needle)
         elif row.type == STRING and isinstance(needle, Enum):
-            if bytes_of(row).decode(errors="surrogateescape") in needle.codes:
+            label = bytes_of(row).decode(errors="surrogateescape")
+            if label in needle.codes or label.lstrip("+-").isdigit():
                 yield convert(row, needle)
         elif row.type == STRING:
             yield read_as(row, needle)
@@ -80,6 +83,8 @@ def _members(rows: Sequence[Column], needle: DataType) -> Iterator[Column]:
             try:
                 member = convert(row, needle)
             except QueryError:
+                if isinstance(needle, Decimal):
+                    raise unsupported(f"Looking for {needle} among larger values") from None
                 continue
             if member[0] == row[0] or (isinstance(needle, Float) and np.isnan(row[0])):
                 yield member
@@ -89,9 +94,9 @@ def _members(rows: Sequence[Column], needle: DataType) -> Iterator[Column]:
 
 def _compares_by_value(member: DataType, needle: DataType) -> bool:
     if isinstance(needle, Decimal):
-        return needle.precision <= 38 and isinstance(member, Integral | Decimal)
+        return needle.precision <= 38 and isinstance(member, Integer | Decimal)
     if isinstance(needle, Date):
         return isinstance(member, Date)
-    return (isinstance(needle, Integer | Float) and isinstance(member, Numeric)) or (
-        isinstance(needle, Numeric) and isinstance(member, Integer)
-    )
+    if isinstance(needle, Bool):
+        return isinstance(member, Integer)
+    return isinstance(needle, Numeric) and isinstance(member, Numeric)

@@ -7,7 +7,7 @@ from column_server.functions.literals import array_of, literal
 from column_server.functions.registry import MANY, Overload, Request, register
 
 
-@register("array", 0, MANY, sees_nulls=True, keeps_dictionary=False)
+@register("array", 0, MANY, sees_nulls=True, sees_dictionaries=True)
 def _array(request: Request) -> Overload:
     return Overload.always(array_of([request.constant(n) for n in range(len(request.types))]))
 

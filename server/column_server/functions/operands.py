@@ -13,10 +13,11 @@ from column_codec.columns import (
     NullableColumn,
     StringColumn,
 )
+from column_codec.columns.runs import rebased
 from column_codec.memory import Array
 from column_codec.types.enums import Enum
 from column_codec.types.fixed_width import arrow_data
-from column_codec.types.numbers import UINT8
+from column_codec.types.numbers import UINT8, Float
 from column_codec.types.strings import STRING
 
 
@@ -43,7 +44,10 @@ def binary_of(column: Column) -> Any:
     """`strings_of` for Arrow: an array, or a scalar for a constant."""
     if isinstance(column, ConstantColumn):
         return binary_of(column.value)[0]
-    return STRING.to_arrow(strings_of(column), binary=True)
+    strings = strings_of(column)
+    # Some of Arrow's kernels, such as `ascii_lower`, misread offsets that do not start at zero.
+    strings = StringColumn(STRING, rebased(strings.offsets), strings.used_chars)
+    return STRING.to_arrow(strings, binary=True)
 
 
 def bytes_of(row: Column) -> bytes:
@@ -56,6 +60,15 @@ def mask_of(array: pa.Array) -> Array:
 
 def flags(mask: Array) -> FixedColumn:
     return FixedColumn(UINT8, mask.view(np.uint8))
+
+
+def as_keys(column: Column) -> Column:
+    """A plain column as a dictionary would hold it, which is without negative zeros."""
+    if isinstance(column, NullableColumn):
+        return NullableColumn(column.type, column.nulls, as_keys(column.values))
+    if isinstance(column.type, Float):
+        return FixedColumn(column.type, data_of(column) + 0.0)
+    return column
 
 
 def without_keys(column: Column) -> Column:

@@ -16,6 +16,7 @@ from column_server.functions.registry import Overload, Request, register
 from column_server.functions.type_rules import Text
 
 _LIKE_TOKEN = re.compile(r"\\[%_\\]|%+|.", re.DOTALL)
+_SHARP_S = "ßẞ"  # A pair for ClickHouse, though Python's capital of ß is SS.
 _BY_OPEN_ENDS = {
     (False, False): pc.equal,
     (False, True): pc.starts_with,
@@ -58,16 +59,27 @@ def _like(request: Request) -> Overload:
     tokens = tokens[open_start : len(tokens) - open_end]
     ignores_case = request.name in ("ilike", "notILike")
 
-    simple = _BY_OPEN_ENDS.get((open_start, open_end))
-    if simple and not ignores_case and not any(token[0] in "%_" for token in tokens):
-        text = "".join(token[-1] for token in tokens).encode()
-        return _matcher(request, lambda strings: simple(strings, text))
-
-    body = "".join(
-        {"%": ".*", "_": "."}.get(token[0]) or rf"\x{{{ord(token[-1]):x}}}" for token in tokens
-    )
-    regex = f"(?s{'i' * ignores_case}){'^' * (not open_start)}{body}{'$' * (not open_end)}"
+    is_literal = not any(token[0] in "%_" for token in tokens)
+    text = "".join(token[-1] for token in tokens)
+    if is_literal and not ignores_case and (simple := _BY_OPEN_ENDS.get((open_start, open_end))):
+        return _matcher(request, lambda strings: simple(strings, text.encode()))
+    if is_literal and ignores_case and open_start and open_end:
+        regex = "".join(map(_either_case, text))
+    else:
+        body = "".join({"%": ".*", "_": "."}.get(each[0]) or _escaped(each[-1]) for each in tokens)
+        regex = f"(?s{'i' * ignores_case}){'^' * (not open_start)}{body}{'$' * (not open_end)}"
     # As text, so that `_` matches a whole character.
     return _matcher(
         request, lambda strings: pc.match_substring_regex(strings.view(pa.large_string()), regex)
     )
+
+
+def _escaped(char: str) -> str:
+    return rf"\x{{{ord(char):x}}}"
+
+
+def _either_case(char: str) -> str:
+    """A search for plain text pairs each letter with one other. A regex would fold more widely."""
+    other = _SHARP_S.replace(char, "") if char in _SHARP_S else char.swapcase()
+    is_pair = char in _SHARP_S or (len(other) == 1 and other.swapcase() == char)
+    return f"[{_escaped(char)}{_escaped(other) if is_pair else ''}]"

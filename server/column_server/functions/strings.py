@@ -11,8 +11,9 @@ from column_codec.columns.runs import Runs, offsets_of
 from column_codec.memory import Array
 from column_codec.types.arrays import ArrayOf
 from column_codec.types.enums import Enum
-from column_codec.types.numbers import UINT8, UINT64, Integer
+from column_codec.types.numbers import INT64, UINT8, UINT64, Integer
 from column_codec.types.strings import STRING, FixedString
+from column_server.errors import Code, QueryError, unsupported
 from column_server.functions.casts import conversion, convert
 from column_server.functions.operands import binary_of, data_of, flags, strings_of
 from column_server.functions.registry import MANY, Overload, Request, register
@@ -87,18 +88,27 @@ def _substring(request: Request) -> Overload:
         raise request.illegal()
     if not all(isinstance(each, Integer) for each in bounds):
         raise request.unsupported()
+    text, *known = request.constants
+    if not text and all(known) and request.constant(1)[0] == 0:
+        raise QueryError(Code.ZERO_ARRAY_OR_TUPLE_INDEX, "Positions in a string start at 1")
 
     def kernel(columns: Sequence[Column]) -> Column:
         strings = strings_of(columns[0])
         sizes = np.diff(strings.offsets)
-        offset, *length = (
-            data_of(each).astype(np.int64).clip(-_PAST_ANY_STRING, _PAST_ANY_STRING)
-            for each in columns[1:]
-        )
+        offset, *length = map(_positions, columns[1:])
         start = np.where(offset > 0, offset - 1, sizes + offset)
         stop = np.where(length[0] < 0, sizes, start) + length[0] if length else sizes
         start = start.clip(0, sizes)
         runs = Runs(strings.offsets[:-1] + start, offsets_of(stop.clip(start, sizes) - start))
         return StringColumn(STRING, runs.offsets, runs.pick(strings.chars))
 
-    return Overload(STRING, kernel, can_fail=isinstance(source, Enum))
+    return Overload(
+        STRING, kernel, can_fail=isinstance(source, Enum) or not {INT64, UINT64}.isdisjoint(bounds)
+    )
+
+
+def _positions(column: Column) -> Array:
+    positions = data_of(column)
+    if max(-int(positions.min()), int(positions.max())) > _PAST_ANY_STRING:
+        raise unsupported("A position or length in substring beyond 2^48")
+    return positions.astype(np.int64)

@@ -20,7 +20,7 @@ from column_server.functions import clock, units
 from column_server.functions.operands import binary_of, data_of, mask_of, strings_of
 
 Printable = Integer | Bool | Decimal | Date | DateTime | Enum | FixedString
-_DATE = r"\d{4}-\d\d-\d\d"
+_DATE = r"[1-9]\d{3}-\d\d-\d\d"
 
 
 def printed(column: Column) -> Column:
@@ -77,12 +77,11 @@ def _parse(text: pa.Array, target: FixedWidth) -> Array:
     if isinstance(target, Integer):
         pattern = r"-?\d+" if target.dtype.kind == "i" else r"\d+"
         text = _matching(text, pattern, target, Code.CANNOT_PARSE_TEXT)
-        return np.asarray(text.cast(pa.int64() if target.dtype.kind == "i" else pa.uint64()))
+        return np.asarray(text.cast(target.arrow_type))
     if isinstance(target, Float):
         pattern = r"-?(\d+\.?\d*([eE][-+]?\d\d?)?|inf)|nan"
-        return np.asarray(
-            _matching(text, pattern, target, Code.CANNOT_PARSE_TEXT).cast(target.arrow_type)
-        )
+        text = _matching(text, pattern, target, Code.CANNOT_PARSE_NUMBER)
+        return np.asarray(text.cast(target.arrow_type))
     if isinstance(target, Decimal):
         text = _matching(text, r"-?\d+(\.\d*)?", target, Code.CANNOT_PARSE_TEXT)
         text = pc.replace_substring_regex(text, rf"(\.\d{{{target.scale}}})\d+", r"\1")
@@ -97,7 +96,7 @@ def _parse(text: pa.Array, target: FixedWidth) -> Array:
     assert isinstance(target, DateTime)
     fraction = rf"(\.\d{{1,{target.precision}}})?" if target.precision else ""
     pattern = rf"{_DATE}([ T]\d\d:\d\d:\d\d{fraction})?"
-    text = _matching(text, pattern, target, Code.CANNOT_PARSE_DATETIME)
+    text = _matching(text, pattern, target, Code.NOT_IMPLEMENTED)
     per_second = 1000 ** ((target.precision + 2) // 3)
     wall = arrow_data(text.cast(pa.timestamp(target.arrow_type.unit)), np.int64)
     seconds, rest = np.divmod(wall, per_second)

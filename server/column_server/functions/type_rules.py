@@ -83,7 +83,7 @@ def common_type(types: Iterable[DataType]) -> DataType:
         inner = common_type(map(without_dictionary, distinct))
         keeps = all(isinstance(each, LowCardinality) for each in distinct)
         return LowCardinality(inner) if keeps else inner
-    common = None
+    common: DataType | None = None
     if len(arrays := [each for each in distinct if isinstance(each, ArrayOf)]) == len(distinct):
         common = ArrayOf(common_type(each.item for each in arrays))
     elif not arrays and any(each.holds_nulls for each in distinct):
@@ -114,6 +114,9 @@ def branch_type(types: Sequence[DataType], constants: Sequence[Column | None]) -
             INT64 if each == UINT64 and value and 1 << 32 <= value[0] < 1 << 63 else each
             for each, value in zip(types, constants, strict=True)
         ]
+    plain = set(map(without_wrappers, types)) - {NOTHING}
+    if len(plain) > 1 and any(isinstance(each, FixedString) for each in plain):
+        raise unsupported("Choosing between a FixedString and another type")
     try:
         return common_type(types)
     except QueryError as error:
@@ -127,6 +130,8 @@ def _common_time(types: Sequence[Temporal]) -> DataType:
     if not times:
         return DATE32
     finest = max(times, key=lambda each: (each.is_64, each.precision))
+    if DATE32 in types and finest.own_zone:
+        raise unsupported(f"Combining Date32 with {finest}")
     return DateTime(0, None, finest.zone) if DATE32 in types and not finest.is_64 else finest
 
 

@@ -47,12 +47,12 @@ def to_floats(units: Array, scale: int) -> Array:
 
 
 def from_floats(floats: Array, scale: int, dtype: np.dtype[Any]) -> Array:
-    scaled = converted(floats * float(10**scale), np.float64)
+    scaled = floats * float(10**scale)
     if not (np.abs(scaled) < 2.0 ** (8 * dtype.itemsize - 1)).all():
         raise overflow()
-    out = allocate(len(floats), dtype)
-    _units.from_doubles(scaled, _bytes(out))
-    return out
+    if np.abs(scaled).max() >= 2.0**63:
+        raise unsupported("Conversion of a float to a Decimal of more than 18 digits")
+    return rescaled(scaled.astype(np.int64), 0, dtype)
 
 
 def overflow() -> QueryError:

@@ -15,7 +15,7 @@ from column_codec.columns import (
 )
 from column_codec.types.low_cardinality import LowCardinality
 from column_codec.types.nullable import Nullable
-from column_server.functions.operands import nulls_of, values_of, without_keys
+from column_server.functions.operands import as_keys, nulls_of, values_of, without_keys
 from column_server.functions.registry import Overload
 from column_server.functions.type_rules import make_nullable
 
@@ -66,14 +66,16 @@ def over_dictionaries(inner: Overload, *, keep: bool) -> Overload:
         varying = [column for column in columns if not isinstance(column, ConstantColumn)]
         if len(varying) != 1 or not isinstance(varying[0], DictionaryColumn):
             values = inner.kernel([without_keys(column) for column in columns])
-            return result.encode(values) if isinstance(result, LowCardinality) else values
+            return result.encode(as_keys(values)) if isinstance(result, LowCardinality) else values
         entries = varying[0].entries.compacted()
         keys = entries.nested.expanded()
         arguments = [
             keys if column is varying[0] else without_keys(column.slice(0, len(keys)))
             for column in columns
         ]
-        values = ReplicatedColumn(inner.kernel(arguments), entries.index)
-        return DictionaryColumn(result, values) if keep else values.expanded()
+        values = inner.kernel(arguments)
+        if not keep:
+            return values.gather(entries.index)
+        return DictionaryColumn(result, ReplicatedColumn(as_keys(values), entries.index))
 
     return Overload(result, kernel, inner.can_fail)

@@ -1,0 +1,403 @@
+"""Every function over a grid of types and edge values, with ClickHouse as the judge.
+
+A case is a tuple of a function's name and its arguments, which are cases, columns or literals.
+Columns `a(T)` and `b(T)` together run through every pair of their types' values. Where some rows
+fail, the rest are still compared, and so is one row for each error code.
+"""
+
+import io
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import product
+
+import pytest
+
+from column_codec import Block, read_native
+from column_codec.columns import ConstantColumn, Index, ReplicatedColumn
+from column_codec.quoting import quote_string
+from column_server.errors import Code, QueryError
+from column_server.expressions import Field
+from column_server.functions import call, evaluate, literal
+from column_server.settings import Settings
+from harness.clickhouse import ClickHouseError
+
+REVISION = 54453  # At revision 0, ClickHouse leaves the zone out of a DateTime's type.
+ENUM = "Enum8('b' = -1, 'a' = 2, '' = 3)"
+BERLIN = "DateTime('Europe/Berlin')"
+LOW, LOW_NULL = "LowCardinality(String)", "LowCardinality(Nullable(String))"
+VALUES = {
+    **{f"UInt{n}": [0, 1, 7, 2 ** (n - 1), 2**n - 1] for n in (8, 16, 32, 64)},
+    **{f"Int{n}": [0, -1, 7, -7, -(2 ** (n - 1)), 2 ** (n - 1) - 1] for n in (8, 16, 32, 64)},
+    "Bool": ["true", "false"],
+    "Float32": ["-0", 0.1, -7.5, 2**31, "nan", "inf"],
+    "Float64": [0, 0.29, -7, 2**63, 2**64, "nan"],
+    "Decimal(9, 2)": [0, 7, -0.01, 0.29, "9999999.99"],
+    "Decimal(15, 4)": [0, -1, 7.5, 0.1, "-99999999999.9999"],
+    "Decimal(38, 10)": [0, 7, -0.29, "0.0000000001", "123456789012345678901.5"],
+    "Date": ["1970-01-01", "2020-02-29", "2024-12-31", "2149-06-06"],
+    "Date32": ["1900-01-01", "1969-12-31", "2020-02-29", "2299-12-31"],
+    "DateTime": ["1970-01-01 00:00:00", "2020-02-29 00:00:00", "2106-02-07 06:28:15"],
+    BERLIN: ["2020-02-29 00:00:00", "2021-01-01 00:30:00", "2020-10-25 02:30:00"],
+    "DateTime64(3)": ["1969-12-31 23:59:59.5", "2020-02-29 00:00:00", "2299-12-31 01:02:03.004"],
+    "String": ["", "a", "a\0", "Ab%_\\\nÉé", b"a\xffb", "abcabc"],
+    "FixedString(2)": ["", "a", "Ab", b"\xff\x01", "\0a"],
+    ENUM: ["a", "b", ""],
+    "Nullable(UInt8)": [None, 0, 1, 255],
+    "Nullable(Int64)": [None, 0, -3, 7],
+    "Nullable(Bool)": [None, "true", "false"],
+    "Nullable(String)": [None, "", "12", "a"],
+    f"Nullable({ENUM})": [None, "a", "b"],
+    LOW: ["", "a", "7", "Ab"],
+    LOW_NULL: [None, "", "a", "7"],
+    "LowCardinality(Int32)": [0, 7, -1],
+    "Array(UInt8)": ["[]", "[1,2]", "[255]"],
+    "Array(Nullable(String))": ["[]", "['a',NULL]"],
+}
+SIDE = max(map(len, VALUES.values()))
+TYPES = list(VALUES)
+INTEGERS = [name for name in TYPES if name.startswith(("Int", "UInt"))]
+NUMBERS = [*INTEGERS, "Bool", "Float32", "Float64"]
+DECIMALS = [name for name in TYPES if name.startswith("Decimal")]
+TIMES = [name for name in TYPES if name.startswith("Date")]
+STRINGS = ["String", "Nullable(String)", LOW, LOW_NULL]
+TEXTS = [*STRINGS, "FixedString(2)"]
+WRAPPED = ["Nullable(UInt8)", "Nullable(Int64)", "LowCardinality(Int32)"]
+CONDITIONS = ["UInt8", "Int64", "Float64", "Bool", "Nullable(Bool)", *WRAPPED]
+COMPARISONS = ["equals", "notEquals", "less", "greater", "lessOrEquals", "greaterOrEquals"]
+BASIC = ["plus", "minus", "multiply", "divide"]
+SPELLINGS = [
+    *["", "0", "7", "-7", "+7", "007", "300", " 7", "7x", "word", "1.5", "-0.129", "1e3", "nan"],
+    *["true", "18446744073709551615", "99999999999999999999", "a", "1960-01-01", "2020-02-30"],
+    *["2020-02-29", "2200-01-01", "2020-02-29 00:00:00", "2020-10-25 02:30:00", "0000-00-00"],
+    *["2020-02-29T01:02:03.004", "2020-03-29 02:30:00", "0000-01-01", "March"],
+]
+PATTERNS = ["", "%", "%%", "a", "a%", "%b", "%b%", "_", "a_b", "a%b", "%a%c", "_%_", "ab%É"]
+PATTERNS += [r"%\%%", r"%\_\\%", r"%\b", "%.%", "%\n__", "a\0", "%éé", "a\\"]
+CASED = "sSkiß\u017f\u212a\u0130\u1e9e\u03a3\u03c3\u03c2\u2126\u03c9\u03f4\u03b8"
+
+
+@dataclass(frozen=True)
+class ColumnOf:
+    name: str
+    type: str
+
+    def __repr__(self):
+        return f"{self.name[0]}({self.type})"
+
+
+def a(name):
+    return ColumnOf(f"a{TYPES.index(name)}", name)
+
+
+def b(name):
+    return ColumnOf(f"b{TYPES.index(name)}", name)
+
+
+def each(functions, types, *others):
+    """Each function of a column of each type, and then of one value from each of `others`."""
+    return list(product(functions, map(a, types), *others))
+
+
+def pairs(functions, left, right=None):
+    return each(functions, left, list(map(b, right or left)))
+
+
+def both_ways(cases):
+    return cases + [(name, right, left) for name, left, right in cases]
+
+
+X, Y, N = a("Int64"), b("Int8"), b("Nullable(Int64)")
+QUOTIENT = ("intDiv", 100, Y)
+CONSTANTS = [0, 200, -128, -1, 2**40, 0.5, True, None, ("toLowCardinality", 7)]
+CONSTANTS += [("toDecimal64", "1.25", 2), ("CAST", None, "Nullable(UInt8)")]
+FLAG = b("Nullable(UInt8)")
+
+ALWAYS_ANSWERED = {
+    "arithmetic": pairs(BASIC, NUMBERS) + each(["negate", "abs"], NUMBERS + DECIMALS + WRAPPED),
+    "division": pairs(["intDiv", "modulo"], INTEGERS) + pairs(["modulo"], ["Float32", "Float64"]),
+    "arithmetic with constants": both_ways(
+        each([*BASIC, "intDiv", "modulo"], ["UInt8", "Int16", "UInt64", *WRAPPED], [3, -2, None])
+    )
+    + each(["intDiv", "modulo"], INTEGERS, [1, -1, 200, 256, -129, 70000, 2**32, 2**63 + 1])
+    + pairs(["plus"], WRAPPED)
+    + each(["intDiv", "modulo"], WRAPPED, [("nullIf", Y, 0)]),
+    "decimals": pairs(BASIC, DECIMALS[:2])
+    + both_ways(each(BASIC, DECIMALS, [1, -3, 1.5, b("Int8"), b("Float32")]))
+    + [("multiply", a(DECIMALS[1]), ("minus", 1, b(DECIMALS[0])))],
+    "dates": each(["plus", "minus"], TIMES[:-1], [1, -40, 100000, b("Int32"), b("UInt64")])
+    + [("plus", 1, a("Date"))]
+    + [("minus", a(name), b(name)) for name in ("Date", "DateTime", BERLIN)]
+    + each(["toYear", "toMonth", "toDayOfMonth"], [*TIMES, "String"]),
+    "number comparisons": pairs(["equals", "less"], NUMBERS)
+    + both_ways(pairs(["equals", "less"], ["UInt8", "Int32", "Float32", "Float64"], DECIMALS))
+    + pairs(COMPARISONS, ["Int64", "UInt64", "Float64", *WRAPPED])
+    + pairs(["equals", "greater"], DECIMALS)
+    + both_ways(each(["less", "equals"], NUMBERS + DECIMALS, [-1, 7, 0.1, "1"]))
+    + both_ways(each(COMPARISONS, ["Int64", "UInt64", "Float64"], [2**63 - 1, 2.0**63])),
+    "other comparisons": pairs(["equals", "less", "greaterOrEquals"], TEXTS)
+    + pairs(["equals", "less"], ["Date", "Date32", "DateTime64(3)"])
+    + pairs(["equals", "less"], [BERLIN], ["DateTime", "DateTime64(3)"])
+    + both_ways(each(COMPARISONS, TEXTS, ["a", "a\0\0", b"\xff", None]))
+    + both_ways(each(["equals", "less"], TIMES, ["2020-02-29"]))
+    + each(["equals", "less"], [ENUM, f"Nullable({ENUM})"], ["a", "b", 2, b(ENUM), b("String")])
+    + [("equals", a("String"), 1), ("equals", X, "word")],
+    "logic": pairs(["and", "or", "xor"], CONDITIONS)
+    + each(["not"], [*CONDITIONS, "String"])
+    + each(["and", "or", "xor"], CONDITIONS, [FLAG, True], [None, 0, 1]),
+    "short circuits": [
+        ("if", ("equals", Y, 0), 0, QUOTIENT),
+        ("if", ("notEquals", Y, 0), ("plus", QUOTIENT, X), None),
+        ("if", ("less", N, 0), ("intDiv", X, N), -1),
+        ("if", 0, QUOTIENT, 1),
+        ("if", a("Bool"), QUOTIENT, 1),
+        ("and", Y, X, ("greater", QUOTIENT, 1)),
+        ("and", a("Nullable(UInt8)"), Y, QUOTIENT),
+        ("or", ("equals", Y, 0), QUOTIENT),
+        ("multiIf", ("equals", Y, 0), 1, ("less", QUOTIENT, 0), QUOTIENT, ("modulo", 9, Y)),
+        ("if", ("equals", a(LOW), "7"), ("toInt8", a(LOW)), 0),
+        ("coalesce", N, ("intDiv", 1, ("isNull", N))),
+    ],
+    "nulls": each(["isNull", "isNotNull", "toTypeName", "materialize", "coalesce"], TYPES)
+    + each(["toNullable", "toLowCardinality"], TYPES)
+    + each(["assumeNotNull"], ["Int8", LOW, "Array(UInt8)"])
+    + [("assumeNotNull", ("nullIf", X, 1234)), ("coalesce",), ("coalesce", None, N, None, X, 1)]
+    + pairs(["ifNull", "coalesce", "nullIf"], ["Int8", *WRAPPED])
+    + pairs(["ifNull", "coalesce", "nullIf"], STRINGS)
+    + both_ways(each(["ifNull", "coalesce", "nullIf"], STRINGS, ["a", None]))
+    + both_ways(each(["ifNull", "coalesce", "nullIf"], WRAPPED, [7, None])),
+    "conditions": each(["if", "multiIf"], [*CONDITIONS, "String"], [1, None], [-1, N])
+    + each(["if", "multiIf"], ["UInt8", "Nullable(Bool)"], ["x", b(LOW)], ["y", b(LOW), None])
+    + [("multiIf", a("Bool"), "a", FLAG, a("String"), None)]
+    + [("if", FLAG, 2**40, -1), ("if", FLAG, [1], [])]
+    + [("if", FLAG, a(name), a(name)) for name in TYPES]
+    + [("if", flag, a(LOW), other) for flag in (0, 1, None) for other in ("x", b(LOW))],
+    "membership": each(
+        ["in", "notIn"], NUMBERS + DECIMALS + WRAPPED, [7, 0], [-1, 255, None, 70000]
+    )
+    + each(["in"], [*INTEGERS, "Float32", "Float64"], [7.0, 0.1, float("nan"), "7", [1, 7], 2**63])
+    + each(["in"], WRAPPED, [[1, 7], [None, 0], []])
+    + each(["in", "notIn"], [*TEXTS, ENUM], ["a"], ["", "abcabc", None])
+    + each(["in"], TIMES, ["2020-02-29"], ["2024-12-31"])
+    + [("in", None, 1), ("in", 1, 1, 2)],
+    "strings": each(["length", "empty", "notEmpty", "lower", "upper"], [*TEXTS, "Array(UInt8)"])
+    + each(["startsWith", "endsWith"], TEXTS, ["", "a", "bc", "\0", b"\xffb"])
+    + pairs(["concat"], [*TEXTS, ENUM, "Int8"])
+    + each(["concat"], TEXTS, ["-", None], [1, "x"])
+    + each(["concat"], TEXTS)
+    + each(["substring"], ["String", "FixedString(2)", LOW, ENUM], [0, 1, 3, -2, -9, 99, Y])
+    + each(["substring"], ["String"], [0, 1, 3, -2, -9, Y], [0, 2, 99, -1, -99, Y, N]),
+    "patterns": each(["like", "ilike"], ["String", "FixedString(2)"], PATTERNS)
+    + [("ilike", ("materialize", x), f"%{y}%") for x, y in product(CASED, repeat=2)]
+    + each(["notLike", "notILike"], [*TEXTS, ENUM], ["A%"]),
+    "conversions": each([f"to{name}" for name in NUMBERS if name != "Bool"], INTEGERS + TIMES[:3])
+    + each(["toString"], [name for name in TYPES if not name.startswith(("Float", "Array"))])
+    + each(["toFloat32", "toFloat64"], DECIMALS)
+    + each(["toDecimal32", "toDecimal64", "toDecimal128"], [*INTEGERS, *DECIMALS], [0, 2, 5])
+    + each(["toDecimal32", "toDecimal64"], ["Float32", "Float64"], [0, 2, 5]),
+    "names and literals": [
+        *[(name, "Ab") for name in ("LOWER", "ucase", "Length", "OCTET_LENGTH", "EMPTY", "nope")],
+        *[("MOD", 7, 2), ("Plus", 1, 2), ("SUBSTR", "abc", 2), ("YEAR", a("Date")), ("plus", 1)],
+        *[("DATE", "2020-01-01"), ("IFNULL", None, 1), ("plus", "a", 1), ("multiIf", 1, 2, 3, 4)],
+        *[("array", *items) for items in ([], [1, -1], [1, None], ["a"], [[1], []], [True, 2])],
+        *[("array", 1, 0.5), ("array", 2**40, -1), ("array", ("toLowCardinality", "a"))],
+        *[("_CAST", 2, "UInt8"), ("_CAST", None, "Nullable(Nothing)"), ("cast", 1, "Nope")],
+        *[("_CAST", [1, 2], "Array(UInt8)"), ("_CAST", 1, "Bool"), ("_CAST", 18321, "Date")],
+        ("_CAST", "-1.50", "Decimal(9, 2)"),
+    ],
+}
+SOMETIMES_REFUSED = {
+    "wide decimals": both_ways(pairs(BASIC, DECIMALS, [DECIMALS[2], "Int64", "UInt64", "UInt32"])),
+    "mixed comparisons": pairs(["less", "equals"], TIMES)
+    + pairs(["less"], [ENUM, "String", "Date", "Int64"]),
+    "mixed membership": each(["in"], TYPES, [7, 0.29, -0.0, ("toDecimal32", 7, 1), ("toDate", 0)]),
+    "supertypes": [("multiIf", FLAG, a(x), a("Bool"), b(y), a(x)) for x, y in product(TYPES, TYPES)]
+    + [("if", FLAG, a(x), b(y)) for x, y in product(NUMBERS + TIMES, repeat=2)],
+    "casts": each(["CAST"], TYPES, TYPES) + each(["toDate", "toDate32", "toDateTime"], TYPES),
+    "extreme positions": each(
+        ["substring"], ["String"], [1, b("UInt64")], [2, 2**40, 2**63, b("Int64")]
+    ),
+    "enum members": each(["in", "equals"], [ENUM], ["a", "b", "other", "2", 2, 77, 300]),
+    "zones": each(["toDateTime"], [*TIMES, "UInt32"], ["Asia/Tokyo", "UTC"])
+    + [("toDateTime", "2020-01-01 00:00:00", zone) for zone in ("Asia/Tokyo", "Nowhere")],
+    "folded constants": [
+        (name, left, right)
+        for name in [*BASIC, "intDiv", "modulo", "less", "equals", "and", "nullIf", "in", "concat"]
+        for left, right in product(CONSTANTS, repeat=2)
+    ]
+    + both_ways(list(product(["less", "nullIf", "in", "concat"], ["a", "1"], ["a", 1, None]))),
+    "reading text": [
+        case
+        for name in ["UInt8", "Int64", "Float32", "Bool", DECIMALS[0], ENUM, *TIMES, WRAPPED[0]]
+        for text in SPELLINGS
+        for case in [("CAST", text, name), ("less", a(name), text), ("in", a(name), text)]
+    ],
+}
+
+
+def sql_of(case):
+    match case:
+        case ColumnOf(name):
+            return name
+        case ("in" | "notIn" as name, needle, *members):
+            return f"{name}({sql_of(needle)}, ({', '.join(map(sql_of, members))}))"
+        case tuple((name, *arguments)):
+            return f"{name}({', '.join(map(sql_of, arguments))})"
+        case list():
+            return f"[{', '.join(map(sql_of, case))}]"
+        case str():
+            return quote_string(case)
+        case bytes():
+            return "'" + "".join(f"\\x{byte:02x}" for byte in case) + "'"
+    return "NULL" if case is None else str(case)
+
+
+class Grid:
+    def __init__(self, clickhouse):
+        self._clickhouse = clickhouse
+        columns = []
+        for name, values in VALUES.items():
+            texts = [each if isinstance(each, bytes | None) else str(each) for each in values]
+            for column, turn in (a(name), f"n % {SIDE}"), (b(name), f"intDiv(n, {SIDE})"):
+                value = f"{sql_of(texts)}[{turn} % {len(texts)} + 1]"
+                columns.append(f"CAST({value}, {quote_string(name)}) AS {column.name}")
+        clickhouse.http(
+            "CREATE OR REPLACE TABLE function_grid ENGINE = Memory AS "
+            f"SELECT number AS n, {', '.join(columns)} FROM numbers({SIDE**2})",
+            allow_suspicious_low_cardinality_types=1,
+        )
+        self._all_rows = tuple(range(SIDE**2))
+        self._block = self._select(["*"], self._all_rows)
+        self._single_rows = [self._block.slice(row, row + 1) for row in self._all_rows]
+
+    def judge(self, cases):
+        """The differences from ClickHouse, and the cases that were refused for any row."""
+        differences, refused, batches = [], [], defaultdict(list)
+        for case in cases:
+            for rows, ours in self._our_answers(case):
+                if ours == Code.NOT_IMPLEMENTED:
+                    refused.append(case)
+                elif isinstance(ours, int):
+                    differences += self._compare([(case, ours)], rows)
+                else:
+                    batches[rows].append((case, ours))
+        for rows, batch in batches.items():
+            for start in range(0, len(batch), 100):
+                differences += self._compare(batch[start : start + 100], rows)
+        return differences, refused
+
+    def layout_differences(self, cases):
+        """The cases whose answer depends on how the columns are held."""
+        block = self._block.slice(1, SIDE**2)
+        rows = Index.checked([7, 7, 20, 8, 7, 20, 27], len(block))
+        replicated = Block(block.names, [ReplicatedColumn(each, rows) for each in block.columns])
+        constants = [ConstantColumn(each.slice(7, 8), len(rows)) for each in block.columns]
+        half = [
+            constant if name.startswith("b") else column
+            for name, constant, column in zip(
+                block.names, constants, replicated.columns, strict=True
+            )
+        ]
+        blocks = [replicated, block.slice(7, 11), block.slice(0, 0)]
+        blocks += [Block(block.names, constants), Block(block.names, half)]
+        copies = [Block.concat([each.expanded(), each.slice(0, 0).expanded()]) for each in blocks]
+        differences = []
+        for case in cases:
+            with suppress(QueryError):
+                expression = self._bind(case)
+                if [_answer(expression, x) for x in blocks] != [
+                    _answer(expression, x) for x in copies
+                ]:
+                    differences.append(case)
+        return differences
+
+    def _bind(self, case):
+        if isinstance(case, ColumnOf):
+            return Field(case.name, self._block[case.name].type)
+        if isinstance(case, tuple):
+            return call(case[0], list(map(self._bind, case[1:])), Settings())
+        return literal(case)
+
+    def _our_answers(self, case):
+        """Pairs of some rows and their answer: an error code, or a type and values."""
+        try:
+            expression = self._bind(case)
+        except QueryError as error:
+            return [(self._all_rows, error.code)]
+
+        if not isinstance(whole := _answer(expression, self._block), int):
+            return [(self._all_rows, whole)]
+        answers = list(enumerate(_answer(expression, row) for row in self._single_rows))
+        failures = {code: (row,) for row, code in answers if isinstance(code, int)}
+        good = {row: each[1][0] for row, each in answers if not isinstance(each, int)}
+        found = [(rows, code) for code, rows in failures.items()]
+        return found + [(tuple(good), (expression.type.name, list(good.values())))] * bool(good)
+
+    def _compare(self, batch, rows):
+        try:
+            block = self._select([f"{sql_of(c)} AS c{n}" for n, (c, _) in enumerate(batch)], rows)
+            theirs = list(map(_shown, block.columns))
+        except ClickHouseError as error:
+            if half := len(batch) // 2:
+                return self._compare(batch[:half], rows) + self._compare(batch[half:], rows)
+            theirs = [error.code]
+        wrong = [pair for pair, other in zip(batch, theirs, strict=True) if pair[1] != other]
+        if len(batch) > 1:  # Ask again alone: ClickHouse mixes up sets that are spelt alike.
+            return [line for pair in wrong for line in self._compare([pair], rows)]
+        return [f"{case}: {_difference(ours, theirs[0], rows)}" for case, ours in wrong]
+
+    def _select(self, expressions, rows):
+        sql = f"SELECT {', '.join(expressions)} FROM function_grid WHERE n IN {list(rows)}"
+        data = self._clickhouse.http(
+            f"{sql} FORMAT Native",
+            allow_suspicious_low_cardinality_types=1,
+            client_protocol_version=REVISION,
+        )
+        return next(block for block in read_native(io.BytesIO(data), REVISION) if len(block))
+
+
+def _answer(expression, block):
+    try:
+        (column,) = evaluate([expression], block)
+    except QueryError as error:
+        return error.code
+    assert (column.type, len(column)) == (expression.type, len(block))
+    return _shown(column)
+
+
+def _shown(column):
+    """By `repr`, so that NaN equals itself and zero differs from minus zero."""
+    if column.type.name == "Date32":  # Some are beyond Python's dates.
+        return "Date32", column.expanded().data.tolist()
+    return column.type.name, list(map(repr, column.to_list()))
+
+
+def _difference(ours, theirs, rows):
+    if isinstance(ours, int) or isinstance(theirs, int) or ours[0] != theirs[0]:
+        ours, theirs = (each if isinstance(each, int) else each[0] for each in (ours, theirs))
+        return f"{ours}, not {theirs}, from row {rows[0]}"
+    row, x, y = next(t for t in zip(rows, ours[1], theirs[1], strict=True) if t[1] != t[2])
+    return f"{x}, not {y}, in row {row}"
+
+
+@pytest.fixture(scope="module")
+def grid(clickhouse):
+    return Grid(clickhouse)
+
+
+@pytest.mark.parametrize("family", ALWAYS_ANSWERED)
+def test_answers_as_clickhouse_does(grid, family):
+    assert grid.judge(ALWAYS_ANSWERED[family]) == ([], [])
+
+
+@pytest.mark.parametrize("family", ALWAYS_ANSWERED)
+def test_layout_does_not_change_the_answer(grid, family):
+    assert grid.layout_differences(ALWAYS_ANSWERED[family]) == []
+
+
+@pytest.mark.parametrize("family", SOMETIMES_REFUSED)
+def test_answers_as_clickhouse_does_or_refuses(grid, family):
+    cases = SOMETIMES_REFUSED[family]
+    differences, refused = grid.judge(cases)
+    assert differences == []
+    assert len(refused) < 0.8 * len(cases)
