@@ -9,7 +9,8 @@ from harness.clickhouse import ClickHouse
 
 _COLUMNS = "o_orderkey, o_orderdate, c_name, c_address, c_comment"
 WORKLOADS = {
-    "orders_customer": f"SELECT {_COLUMNS} FROM orders INNER JOIN customer ON o_custkey = c_custkey",
+    "orders_customer": f"SELECT {_COLUMNS} "
+    "FROM orders INNER JOIN customer ON o_custkey = c_custkey",
     "lineitem_supplier": "SELECT l_orderkey, s_name, s_address, s_comment "
     "FROM lineitem INNER JOIN supplier ON l_suppkey = s_suppkey",
     "self_join": "SELECT t2.o_orderkey, t1.o_comment FROM orders AS t1 "

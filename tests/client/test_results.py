@@ -15,7 +15,8 @@ from column_codec import revisions
 
 JOIN = """
     SELECT n, name, tags FROM
-        (SELECT number AS k, concat('name ', toString(k)) AS name, range(k) AS tags FROM numbers(5)) l
+        (SELECT number AS k, concat('name ', toString(k)) AS name, range(k) AS tags
+         FROM numbers(5)) l
     INNER JOIN (SELECT number AS n, n % 5 AS k FROM numbers(1000)) r USING k
     SETTINGS query_plan_join_swap_table = 0, query_plan_optimize_join_order_limit = 0
 """
