@@ -33,7 +33,8 @@ _LISTEN_AND_IDLE = (
     "SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP; "
     "SELECT count() FROM system.numbers WHERE sleepEachRow(1) SETTINGS max_block_size = 1"
 )
-_MAIN = "import sys; from chdb import _chdb; sys.exit(_chdb.query(sys.argv[1]).error_message())"
+_MAIN = """import sys; from chdb import _chdb
+sys.exit(_chdb.query(sys.argv[1], "TabSeparated").error_message())"""
 _START_SECONDS = 60
 
 

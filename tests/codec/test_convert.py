@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 from column_codec import Block, ConversionError
@@ -304,3 +305,8 @@ def test_a_decimal_that_outgrew_its_precision(clickhouse, way, precision, sign):
     assert block.rows() == [(value,)]
     with pytest.raises(ConversionError, match=r"column 'c': .* cast it to a wider Decimal"):
         getattr(block, way)()
+
+
+def test_arrow_kernels_read_a_sliced_string_column_rightly():
+    table = Block(["c"], [column_of("String", ["skipped", "ab", "cde"])]).slice(1, 3).to_arrow()
+    assert pc.ascii_upper(table["c"]).to_pylist() == ["AB", "CDE"]

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from column_codec import revisions
 from column_codec.columns import Column, FixedColumn, StringColumn
-from column_codec.columns.runs import Runs
+from column_codec.columns.runs import Runs, rebased
 from column_codec.errors import ConversionError
 from column_codec.memory import Array, allocate, grown
 from column_codec.reader import Decoder, Reader
@@ -64,7 +64,8 @@ class String(DataType):
         return self.from_arrow(require_no_nulls(array, self))
 
     def to_arrow(self, column: StringColumn, binary: bool) -> pa.Array:
-        buffers = [None, pa.py_buffer(column.offsets), pa.py_buffer(column.chars)]
+        # Some of Arrow's kernels, such as ascii_upper, misread offsets that do not start at zero.
+        buffers = [None, pa.py_buffer(rebased(column.offsets)), pa.py_buffer(column.used_chars)]
         arrow_type = pa.large_binary() if binary else pa.large_string()
         array = pa.Array.from_buffers(arrow_type, len(column), buffers)
         if not binary and column.used_chars.max(initial=0) >= 0x80:
@@ -139,7 +140,7 @@ class FixedString(FixedWidth):
         if lengths.max(initial=0) > self.size:
             raise ConversionError(f"longer than {self.size} bytes")
         data = np.zeros(len(strings) * self.size, np.uint8)
-        slots = Runs(np.arange(len(strings)) * self.size, strings.offsets - strings.offsets[0])
+        slots = Runs(np.arange(len(strings)) * self.size, rebased(strings.offsets))
         data[slots.item_index(len(data)).positions] = strings.used_chars
         return FixedColumn(self, data.view(self.dtype))
 

@@ -13,7 +13,6 @@ from column_codec.columns import (
     NullableColumn,
     StringColumn,
 )
-from column_codec.columns.runs import rebased
 from column_codec.memory import Array
 from column_codec.types.enums import Enum
 from column_codec.types.fixed_width import arrow_data
@@ -44,10 +43,7 @@ def binary_of(column: Column) -> Any:
     """`strings_of` for Arrow: an array, or a scalar for a constant."""
     if isinstance(column, ConstantColumn):
         return binary_of(column.value)[0]
-    strings = strings_of(column)
-    # Some of Arrow's kernels, such as `ascii_lower`, misread offsets that do not start at zero.
-    strings = StringColumn(STRING, rebased(strings.offsets), strings.used_chars)
-    return STRING.to_arrow(strings, binary=True)
+    return STRING.to_arrow(strings_of(column), binary=True)
 
 
 def bytes_of(row: Column) -> bytes:
