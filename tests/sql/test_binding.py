@@ -68,6 +68,7 @@ def test_a_remote_view_is_passed_on_verbatim():
         ("SELECT k AS total, totl FROM orders", 47, "Maybe you meant 'total'"),
         ("SELECT * FROM order_s", 60, "orders"),
         ("SELECT 1\nFROM orders o p", 62, "line 2, column 15"),
+        ("SELECT 1 FROM orders JOIN orders AS o USING (o.k)", 62, "a name with a dot"),
         (" ; ", 62, "empty"),
         ("INSERT INTO orders VALUES", 48, "INSERT"),
         ("DESC orders WHERE 0", 48, "WHERE"),
@@ -109,7 +110,7 @@ def chain_of_joins(tables):
 
 TOO_DEEP = {
     "parentheses": "SELECT " + nested("({})", "1", 2000),
-    "calls": "SELECT " + nested("negate({})", "1", 2000),
+    "calls": "SELECT " + nested("negate({})", "1", 120),
     "sum": "SELECT " + " + ".join(["k"] * 200) + " FROM orders",
     "subqueries": nested("SELECT * FROM ({})", "SELECT 1", 2000),
     "views": nested("SELECT * FROM view({})", "SELECT 1", 150),

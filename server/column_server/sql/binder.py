@@ -13,10 +13,9 @@ from column_server.settings import Settings
 from column_server.sql.expressions import ExpressionBinder, Named
 from column_server.sql.joins import JoinBinder, Relation
 from column_server.sql.limits import Budget
-from column_server.sql.scope import FieldMaker, Origin, Qualifier, Scope, ScopeColumn
+from column_server.sql.scope import DATABASE, FieldMaker, Origin, Scope, ScopeColumn
 from column_server.sql.syntax import Remote, Select, Source, Star, TableName
 
-_DATABASE = "default"
 _ONE_ROW = MemoryTable(Block(["dummy"], [UINT8.zero()]))
 # These say what a query means, not how to run it, so they end with their subquery.
 _LOCAL_SETTINGS = {"join_use_nulls", "session_timezone"}
@@ -28,9 +27,9 @@ class NamedPlan(NamedTuple):
 
 
 def check_database(name: str | None) -> None:
-    if name not in (None, _DATABASE):
+    if name not in (None, DATABASE):
         raise QueryError(
-            Code.UNKNOWN_DATABASE, f"Unknown database {name!r}. The only one is {_DATABASE!r}"
+            Code.UNKNOWN_DATABASE, f"Unknown database {name!r}. The only one is {DATABASE!r}"
         )
 
 
@@ -68,11 +67,11 @@ class Binder:
 
     def _from(self, select: Select, expressions: ExpressionBinder, settings: Settings) -> Relation:
         if select.source is None:
-            return _relations([self.scan(_ONE_ROW)], [()])[0]
+            return _relations([Source(TableName("system", "one"))], [self.scan(_ONE_ROW)])[0]
         sources = [select.source, *(join.source for join in select.joins)]
         _check_aliases(sources)
         inputs = [self._source(source, settings) for source in sources]
-        joined, *others = _relations(inputs, [_qualifiers(source) for source in sources])
+        joined, *others = _relations(sources, inputs)
         joins = JoinBinder(expressions, settings, self._new_field)
         for other, clause in zip(others, select.joins, strict=True):
             joined = joins.bind(joined, other, clause)
@@ -112,24 +111,18 @@ def _check_aliases(sources: Sequence[Source]) -> None:
             raise QueryError(
                 Code.MULTIPLE_EXPRESSIONS_FOR_ALIAS, f"Two tables have the alias {source.alias!r}"
             )
-        if len(sources) > 1 and not _qualifiers(source):
+        if len(sources) > 1 and source.alias is None and not isinstance(source.table, TableName):
             raise QueryError(
                 Code.ALIAS_REQUIRED, "A subquery or table function in a join needs an alias"
             )
         seen.add(source.alias)
 
 
-def _qualifiers(source: Source) -> tuple[Qualifier, ...]:
-    by_alias = () if source.alias is None else ((source.alias,),)
-    if isinstance(source.table, TableName):
-        return (*by_alias, (source.table.name,), (_DATABASE, source.table.name))
-    return by_alias
-
-
-def _relations(
-    inputs: Sequence[NamedPlan], qualifiers: Sequence[tuple[Qualifier, ...]]
-) -> list[Relation]:
-    origins = [Origin(at, qualifiers[at], frozenset(names)) for at, (_, names) in enumerate(inputs)]
+def _relations(sources: Sequence[Source], inputs: Sequence[NamedPlan]) -> list[Relation]:
+    origins = []
+    for position, source in enumerate(sources):
+        table = source.table.name if isinstance(source.table, TableName) else None
+        origins.append(Origin(position, source.alias, table, frozenset(inputs[position].names)))
     relations = []
     for origin, (plan, names) in zip(origins, inputs, strict=True):
         columns = [ScopeColumn(origin, *pair) for pair in zip(names, plan.fields, strict=True)]

@@ -68,6 +68,12 @@ class JoinBinder:
                 raise unsupported(f"USING a column that is {first} and {second} (ON can do it)")
             common = first if first == second else functions.common_type([first, second])
             casts |= {column: self._cast(column.expression, common) for column in pair}
+        for first, _ in pairs:
+            # After an earlier USING, the shared column and its table's own are separate objects.
+            own = (
+                c for c in left.scope.columns if (c.origin, c.name) == (first.origin, first.name)
+            )
+            casts |= dict.fromkeys(own, casts[first])
         keys = [(casts[first], casts[second]) for first, second in pairs]
         shared = [replace(column, expression=casts[column], is_shared=True) for column, _ in pairs]
         left, right = (Relation(plan, s.with_expressions(casts)) for plan, s in (left, right))
@@ -79,20 +85,25 @@ class JoinBinder:
         self, left: Relation, right: Relation, kind: JoinKind, keys: Sequence[_Pair]
     ) -> Relation:
         right_fields = right.plan.fields
-        if kind is JoinKind.LEFT and self.settings.join_use_nulls:
-            right, right_fields = self._nullable(right)
+        if kind is JoinKind.LEFT:
+            right, right_fields = self._ready_for_padding(right)
         join = Join(left.plan, right.plan, kind, tuple(keys), left.plan.fields + right_fields)
         return Relation(join, _beside(left.scope, right.scope))
 
-    def _nullable(self, side: Relation) -> tuple[Relation, tuple[Field, ...]]:
-        """A join pads with a type's default, and a Nullable's default is NULL."""
+    def _ready_for_padding(self, side: Relation) -> tuple[Relation, tuple[Field, ...]]:
+        """A join pads with a type's default, so columns take their final types below it."""
+        values = {column: column.expression for column in side.scope.columns}
+        if self.settings.join_use_nulls:
+            values = {c: self._cast(v, functions.make_nullable(v.type)) for c, v in values.items()}
         fields = {
-            column: self.new_field(column.name, functions.make_nullable(column.expression.type))
-            for column in side.scope.columns
+            column: value if isinstance(value, Field) else self.new_field(column.name, value.type)
+            for column, value in values.items()
         }
+        if fields == values:
+            return side, side.plan.fields
         # The keys still read the original fields.
         outputs: dict[Field, Expression] = {field: field for field in side.plan.fields}
-        outputs |= {new: self._cast(column.expression, new.type) for column, new in fields.items()}
+        outputs |= {field: values[column] for column, field in fields.items()}
         relation = Relation(Project(side.plan, outputs), side.scope.with_expressions(fields))
         return relation, tuple(fields.values())
 

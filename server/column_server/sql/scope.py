@@ -6,11 +6,14 @@ import difflib
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from column_codec.types import DataType
 from column_server.errors import Code, QueryError
 from column_server.expressions import Expression, Field
 from column_server.sql.syntax import Name
+
+DATABASE = "default"
 
 Qualifier = tuple[str, ...]
 
@@ -30,9 +33,16 @@ class Origin:
     """A table or subquery in FROM."""
 
     position: int
-    qualifiers: tuple[Qualifier, ...]
-    """What may be written before a column's name. Results use the first that tells it apart."""
+    alias: str | None
+    table: str | None
     names: frozenset[str]
+
+    @cached_property
+    def qualifiers(self) -> tuple[Qualifier, ...]:
+        """What may precede a column's name. Results use the first that tells it apart."""
+        by_alias = () if self.alias is None else ((self.alias,),)
+        by_name = () if self.table is None else ((self.table,), (DATABASE, self.table))
+        return (*by_alias, *by_name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +77,10 @@ class Scope:
         for matches in self._readings(name):
             if not matches:
                 continue
+            table = matches[0].origin.table
+            if table and all(column.origin.table == table for column in matches):
+                # A table joined to itself: the copy without an alias, or else the first.
+                return min(matches, key=lambda column: column.origin.alias is not None)
             if matches[0].origin != matches[-1].origin and not self._prefers_left:
                 raise QueryError(
                     Code.AMBIGUOUS_IDENTIFIER, f"More than one table has a column {str(name)!r}"
@@ -78,9 +92,8 @@ class Scope:
         """The columns of `*` or `t.*`."""
         if not qualifier:
             return self.visible
-        for origin in self.origins:
-            if qualifier in origin.qualifiers:
-                return [column for column in self.columns if column.origin is origin]
+        if origins := self._named(qualifier):
+            return [column for column in self.columns if column.origin is origins[0]]
         raise QueryError(Code.UNKNOWN_IDENTIFIER, f"No table in FROM is {str(Name(qualifier))!r}")
 
     def label(self, column: ScopeColumn, aliases: Collection[str], written: Qualifier) -> str:
@@ -92,7 +105,7 @@ class Scope:
             return column.name
         choices = origin.qualifiers or ((),)
         if written in origin.qualifiers:
-            choices = (written[-1:], written)
+            return ".".join((*written[-1:], column.name))
         distinct = (q for q in choices if not any(q in rival.qualifiers for rival in rivals))
         return ".".join((*next(distinct, choices[-1]), column.name))
 
@@ -107,7 +120,13 @@ class Scope:
         yield [column for column in self.visible if column.name == whole and not column.is_repeat]
         for split in range(1, len(name.parts)):
             qualifier, rest = name.parts[:split], ".".join(name.parts[split:])
-            yield [c for c in self.columns if c.name == rest and qualifier in c.origin.qualifiers]
+            origins = self._named(qualifier)
+            yield [c for c in self.columns if c.name == rest and c.origin in origins]
+
+    def _named(self, qualifier: Qualifier) -> list[Origin]:
+        """A table with an alias answers to its own name only if nothing else does."""
+        origins = [origin for origin in self.origins if qualifier in origin.qualifiers]
+        return [origin for origin in origins if origin.qualifiers[0] == qualifier] or origins
 
     def _unknown(self, name: Name, aliases: Collection[str]) -> QueryError:
         known = [*aliases, *(column.name for column in self.columns)]

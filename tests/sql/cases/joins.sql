@@ -62,6 +62,10 @@ SELECT * FROM a AS t1 LEFT JOIN b AS t2 ON t1.s = t2.s JOIN c t3 ON t3.z = t2.y 
 SELECT s, s = '' FROM a JOIN b ON a.s = b.s JOIN c ON c.s = a.s
 SELECT s, k FROM c JOIN b ON b.s = c.s AND b.k = c.k JOIN d ON id = z
 SELECT a.*, b.*, a.k, t1.k FROM a AS t1 JOIN b AS t2 ON x = y JOIN d ON id = x
+SELECT t.k, t.x, a.k, a.x FROM a AS t JOIN a ON t.x = a.k + 1
+SELECT t.k, a.k FROM a AS t JOIN a ON t.x = a.k + 1 JOIN b ON b.s = a.s
+SELECT s AS bare, t.x FROM a AS t JOIN a ON t.x = a.k + 1
+SELECT s FROM a AS l JOIN a AS r ON l.x = r.k JOIN d ON id = l.x
 SELECT a.k, b.k FROM a AS t1 JOIN b AS t2 ON t1.s = t2.s
 SELECT b.k, `b.k`, t.`b.k`, t.b.k FROM (SELECT a.k, b.k FROM a JOIN b ON x = y) AS t
 SELECT * FROM view(SELECT k FROM a) AS l JOIN (SELECT * FROM b JOIN c USING s) AS r ON l.k = r.z
@@ -70,6 +74,8 @@ SELECT * FROM view(SELECT k FROM a) AS l JOIN (SELECT * FROM b JOIN c USING s) A
 SELECT * FROM a JOIN b USING s
 SELECT *, k, a.k, c.k, a.*, c.* FROM a LEFT JOIN c USING k
 SELECT *, s, a.s, c.s FROM c LEFT JOIN a USING (s, k)
+SELECT k, l.k, r.k FROM a AS l LEFT JOIN a AS r USING k JOIN c USING k
+SELECT c.k, a.k, a.* FROM c LEFT JOIN a USING k
 SELECT * FROM c AS l LEFT JOIN c AS r USING (s)
 SELECT * FROM a JOIN b USING s JOIN c USING s
 SELECT s, a.s, b.s, c.s FROM a LEFT JOIN b USING s LEFT JOIN c USING s

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from column_server.errors import unsupported
 from column_server.sql.parsing.literals import number, unescape, unescape_text
-from column_server.sql.parsing.strict import allow_only, identifier, refusal
+from column_server.sql.parsing.strict import allow_only, identifier, refusal, syntax_error
 from column_server.sql.parsing.tokens import CALL_MARK
 from column_server.sql.syntax import Aliased, Apply, Literal, Name, Node
 
@@ -186,6 +186,8 @@ def _members(node: exp.In) -> Node:
         allow_only(node, "this", "field")
         return convert(bare)
     allow_only(node, "this", "expressions")
+    if "expressions" not in node.args:
+        raise syntax_error("a set must follow IN")
     members = node.expressions
     return convert(members[0]) if len(members) == 1 else _apply("tuple", members)
 

@@ -8,6 +8,7 @@ from sqlglot.tokenizer_core import TokenType as T
 from column_server.errors import Code, QueryError, unsupported
 from column_server.plan import JoinKind
 from column_server.sql import syntax
+from column_server.sql.limits import too_deep
 from column_server.sql.parsing.expressions import convert, function_name
 from column_server.sql.parsing.remote import convert_remote, view_text
 from column_server.sql.parsing.strict import allow_only, identifier, refusal, syntax_error
@@ -51,6 +52,8 @@ def _tree(tokens: list[Token], text: str) -> exp.Expr:
     try:
         (tree,) = DIALECT.parser().parse(disguise(tokens, text), text)
     except ParseError as error:
+        if isinstance(error.__cause__, RecursionError):
+            raise too_deep() from None
         place = error.errors[0]
         near = place["highlight"][:40]
         raise syntax_error(f"line {place['line']}, column {place['col']}, near {near!r}") from None

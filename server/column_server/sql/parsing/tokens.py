@@ -29,7 +29,9 @@ CALL_MARK = "@"
 
 _NUMBERS = {T.NUMBER, T.HEX_STRING, T.BIT_STRING}
 _CLOSERS = {T.L_PAREN: T.R_PAREN, T.L_BRACKET: T.R_BRACKET}
-_CLAUSES = (T.WHERE, T.HAVING, T.LIMIT, T.SETTINGS)
+_CLAUSES = (T.JOIN, T.WHERE, T.HAVING, T.LIMIT, T.SETTINGS)
+_NEED_SEQUEL = {T.ALIAS, T.ON, T.USING, T.WHERE, T.HAVING, T.LIMIT, T.SETTINGS}
+_ENDS = {T.COMMA, T.R_PAREN, T.R_BRACKET, T.SEMICOLON}
 _BEFORE_OPERAND = {
     *(T.SELECT, T.DISTINCT, T.ALL, T.FROM, T.JOIN, T.ON, T.PREWHERE, T.WHERE, T.HAVING, T.WITH),
     *(T.GROUP_BY, T.ORDER_BY, T.LIMIT, T.OFFSET, T.CASE, T.WHEN, T.THEN, T.ELSE),
@@ -67,7 +69,7 @@ class _Disguiser:
 
     def level(self, start: int, stop: int) -> Iterator[Token]:
         """The tokens inside one pair of brackets, or outside all."""
-        self._check_order(start, stop)
+        self._check_grammar(start, stop)
         operand_due, at = True, start
         while at < stop:
             token, kind = self._tokens[at], self._kinds[at]
@@ -137,25 +139,27 @@ class _Disguiser:
             return stand_in(token, kind, unescape_text(self._source(token)))
         return token
 
-    def _check_order(self, start: int, stop: int) -> None:
-        """sqlglot takes clauses in any order and skips empty items, so that a typo would run."""
+    def _check_grammar(self, start: int, stop: int) -> None:
+        """sqlglot takes clauses in any order and drops what is incomplete, so a typo would run."""
         reached = 0
         for at in self._outermost(start, stop):
-            kind, following = self._kinds[at : at + 2]
-            if kind is T.COMMA and (at == start or self._kinds[at - 1] in (T.COMMA, T.SELECT)):
+            before, kind, after = self._kinds[at - 1], self._kinds[at], self._kinds[at + 1]
+            if before in (T.ALIAS, T.DOT):
+                continue  # Any word is a name here.
+            if kind is T.COMMA and (at == start or before in (T.COMMA, T.SELECT)):
                 raise self._unexpected(at, "an expression must precede")
-            if kind in (T.ALIAS, T.ON, T.USING, *_CLAUSES) and (
-                at + 1 == stop or following is T.COMMA
-            ):
-                if self._kinds[at - 1] not in (T.ALIAS, T.DOT):
-                    raise self._unexpected(at, "something must follow")
-            elif kind is T.SELECT:
+            if kind in _NEED_SEQUEL and after in _ENDS:
+                raise self._unexpected(at, "something must follow")
+            if kind is T.COMMA and after in (T.SEMICOLON, *_CLAUSES):
+                raise self._unexpected(at, "something must follow")
+            if kind is T.USING and T.DOT in self._kinds[at : self._closer.get(at + 1, at + 3)]:
+                raise self._unexpected(at, "a name with a dot cannot follow")
+            if kind is T.SELECT:
                 reached = 0
-            elif kind in (T.JOIN, *_CLAUSES) and self._kinds[at - 1] not in (T.ALIAS, T.DOT):
-                rank = (T.JOIN, *_CLAUSES).index(kind)
-                if rank < reached:
-                    raise self._unexpected(at, f"{_CLAUSES[reached - 1].name} cannot precede")
-                reached = rank
+            elif kind in _CLAUSES:
+                if _CLAUSES.index(kind) < reached:
+                    raise self._unexpected(at, f"{_CLAUSES[reached].name} cannot precede")
+                reached = _CLAUSES.index(kind)
 
     def _outermost(self, start: int, stop: int) -> Iterator[int]:
         while start < stop:
