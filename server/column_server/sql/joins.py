@@ -63,10 +63,10 @@ class JoinBinder:
         pairs = [(left.scope.find(Name((n,))), right.scope.find(Name((n,)))) for n in names]
         casts: dict[ScopeColumn, Expression] = {}
         for pair in pairs:
-            first, second = (column.expression.type for column in pair)
-            if _differ_in_sign(first, second) or _differ_in_sign(second, first):
-                raise unsupported(f"USING a column that is {first} and {second} (ON can do it)")
-            common = first if first == second else functions.common_type([first, second])
+            one, other = (column.expression.type for column in pair)
+            if _differ_in_sign(one, other) or _differ_in_sign(other, one):
+                raise unsupported(f"USING a column that is {one} and {other} (ON can do it)")
+            common = one if one == other else functions.common_type([one, other])
             casts |= {column: self._cast(column.expression, common) for column in pair}
         for first, _ in pairs:
             # After an earlier USING, the shared column and its table's own are separate objects.
