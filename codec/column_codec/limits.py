@@ -12,6 +12,8 @@ class Limits:
     """Rows of a block, and of any column nested in it."""
     max_block_bytes: int = 1 << 32
     """Memory for the buffers of a block, as they arrive: replicated columns are not expanded."""
+    max_expanded_bytes: int = 1 << 34
+    """What the replicated, sparse and LowCardinality columns of a block stand for."""
     max_text_bytes: int = 1 << 24
     """A name, a type name, a query or a message."""
     max_frame_bytes: int = 1 << 28

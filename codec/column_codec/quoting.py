@@ -4,6 +4,11 @@ import re
 
 _ESCAPES = {"\0": "0", "\b": "b", "\t": "t", "\n": "n", "\f": "f", "\r": "r", "\\": "\\"}
 _UNESCAPES = {letter: char for char, letter in _ESCAPES.items()}
+_NEVER_BARE = re.compile(
+    "all|as|cube|distinct|false|from|inf|infinity|interval|nan|not|null|recursive|rollup|select"
+    "|some|strict|table|top|true|values",
+    re.IGNORECASE,
+)
 
 
 def quote_string(text: str) -> str:
@@ -22,3 +27,14 @@ def unquote(quoted: str) -> str:
 def _quote(text: str, mark: str) -> str:
     escapes = {ord(char): "\\" + letter for char, letter in (_ESCAPES | {mark: mark}).items()}
     return mark + text.translate(escapes) + mark
+
+
+def quote_name_if_needed(name: str) -> str:
+    """As ClickHouse spells a name inside a type."""
+    is_bare = name.isascii() and name.isidentifier() and not _NEVER_BARE.fullmatch(name)
+    return name if is_bare else quote_name(name)
+
+
+def as_utf8(name: str) -> str:
+    """Arrow's names must be UTF-8, so any other byte in one is spelled as an escape."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -12,6 +12,7 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
+from column_codec.columns import Column
 from column_codec.errors import DecodeError
 from column_codec.limits import DEFAULT_LIMITS, Limits
 from column_codec.memory import Array, allocate, grown
@@ -45,7 +46,8 @@ class Reader:
         self.limits = limits
         self.zone = zone
         self.received = 0
-        self._allowance = limits.max_block_bytes
+        self.budget: dict[str, int] = {}
+        """What the current block has used of each limit."""
         self._window = memoryview(b"")
         self._position = 0
         self._end = 0
@@ -137,14 +139,22 @@ class Reader:
         return claimed
 
     def begin_block(self) -> None:
-        self._allowance = self.limits.max_block_bytes
+        self.budget.clear()
 
     def reserve(self, size: int) -> None:
         """Count `size` bytes against the current block's limit."""
-        self._allowance -= size
-        if self._allowance < 0:
-            claimed = self.limits.max_block_bytes - self._allowance
-            self.within("max_block_bytes", claimed, "bytes in one block")
+        self._spend("max_block_bytes", size, "bytes in one block")
+
+    def reserve_expansion(self, column: Column) -> None:
+        """Count what a lazy column stands for against the current block's limit."""
+        size = len(column) * column.widest_row
+        # The exact size takes a pass over the index, so a small upper bound stands in for it.
+        if size > self.limits.max_expanded_bytes // 64:
+            size = column.expanded_nbytes
+        self._spend("max_expanded_bytes", size, "bytes in one block, once expanded,")
+
+    def _spend(self, limit: str, size: int, what: str) -> None:
+        self.budget[limit] = self.within(limit, self.budget.get(limit, 0) + size, what)
 
     def _receive(self, target: memoryview) -> Decoder[int]:
         """Put more input into `target` and return the count, or into the window and return 0."""

@@ -63,7 +63,7 @@ INCONSISTENT = {
     "offsets decrease at row 2": block("Array(UInt8)", 3, PLAIN + words(1, 1, 0) + b"a"),
     "offsets decrease at row 1: 3": block("String", 1, REPLICATED + b"\1\1\0\2" + words(3, 0)),
     "offsets pass any limit at row 0": block("String", 1, PLAIN + words(2**63)),
-    "kind 6 is not supported": block("UInt8", 1, b"\1\6a"),
+    "unknown serialization kind 6": block("UInt8", 1, b"\1\6a"),
     "longer than 64 bits": block("UInt8", 1, REPLICATED + b"\xff" * 9 + b"\2"),
     "LowCardinality version 2": dictionary(version=2),
     "LowCardinality flags 0x604": dictionary(flags=0x604),

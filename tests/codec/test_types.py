@@ -66,7 +66,8 @@ def test_arrow_round_trips_in_one_flat_type(name):
         table = block_of(c=column).to_arrow(flat=flat)
         table.validate(full=True)
         (array,) = table["c"].chunks
-        assert array.to_pylist() == values
+        # Other libraries spell tuples, maps and the like in their own ways.
+        assert column.type.has_python_objects or array.to_pylist() == values
         assert column_from_arrow(array, column.type).to_list() == values
         assert column_from_arrow(array[1:], column.type).to_list() == values[1:]
         if flat:
@@ -79,7 +80,8 @@ def test_data_frames_do_not_depend_on_the_layout(name):
     for column, values in layouts(name):
         block, plain = block_of(c=column), block_of(c=column_of(name, values))
         polars, plain_polars = block.to_polars()["c"], plain.to_polars()["c"]
-        assert (polars.dtype, polars.to_list()) == (plain_polars.dtype, values)
+        assert (polars.dtype, polars.to_list()) == (plain_polars.dtype, plain_polars.to_list())
+        assert column.type.has_python_objects or polars.to_list() == values
         pandas, plain_pandas = block.to_pandas()["c"], plain.to_pandas()["c"]
         assert len(pandas) == len(values)
         assert pandas.isna().tolist() == [value is None for value in values]
@@ -164,7 +166,7 @@ def test_clickhouse_stores_what_we_write_and_names_it_alike(clickhouse, name):
         blocks = []
         for column, values in filter(lambda layout: layout[1], layouts(name)):
             # ClickHouse fails on an INSERT of replicated containers.
-            if name.startswith(("Array", "Map", "Tuple")):
+            if not column.type.can_be_sparse and not name.startswith("LowCardinality"):
                 column = column.expanded()
             numbers = column_of("UInt32", range(len(sent), len(sent) + len(values)))
             blocks.append(encode([block_of(n=numbers, c=column)], revision))

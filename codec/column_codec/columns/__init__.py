@@ -8,7 +8,9 @@ from column_codec.columns.fixed import FixedColumn
 from column_codec.columns.index import Index
 from column_codec.columns.nullable import NullableColumn
 from column_codec.columns.replicated import ReplicatedColumn
+from column_codec.columns.sparse import SparseColumn
 from column_codec.columns.string import StringColumn
+from column_codec.columns.tuple import TupleColumn
 
 __all__ = [
     "ArrayColumn",
@@ -19,6 +21,8 @@ __all__ = [
     "Index",
     "NullableColumn",
     "ReplicatedColumn",
+    "SparseColumn",
     "StringColumn",
+    "TupleColumn",
     "concatenate",
 ]

@@ -43,7 +43,17 @@ class Column(ABC):
 
     @abstractmethod
     def row_sizes(self) -> Array:
-        """The bytes that each row takes in the plain layout, as int64."""
+        """The bytes that each row takes once every repeat is copied, as int64."""
+
+    @property
+    def widest_row(self) -> int:
+        """No less than the largest of `row_sizes`, and cheap to find for a lazy column."""
+        return int(self.row_sizes().max(initial=0))
+
+    @property
+    def expanded_nbytes(self) -> int:
+        """The memory that the column would take with every repeat copied."""
+        return int(self.row_sizes().sum())
 
     @abstractmethod
     def slice(self, start: int, stop: int) -> Column:
@@ -52,6 +62,14 @@ class Column(ABC):
     @abstractmethod
     def gather(self, index: Index) -> Column:
         """A copy of the rows at `index`, in the plain layout."""
+
+    def select(self, rows: Index) -> Column:
+        """Distinct rows in ascending order. Neighbours, such as a join's probe rows, are a view."""
+        if len(rows):
+            first, last = int(rows.positions[0]), int(rows.positions[-1])
+            if last - first + 1 == len(rows):
+                return self.slice(first, last + 1)
+        return self.gather(rows)
 
     def gather_runs(self, runs: Runs) -> Column:
         """`gather` for long runs of rows, which some layouts can copy whole."""

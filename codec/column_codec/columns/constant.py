@@ -27,6 +27,10 @@ class ConstantColumn(Column):
     def row_sizes(self) -> Array:
         return np.repeat(self.value.row_sizes(), self._rows)
 
+    @property
+    def widest_row(self) -> int:
+        return self.value.widest_row
+
     def slice(self, start: int, stop: int) -> ConstantColumn:
         return ConstantColumn(self.value, stop - start)
 

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
-
 from column_codec.columns.base import Column
 from column_codec.columns.index import Index
 from column_codec.columns.lazy import merge
@@ -37,7 +35,7 @@ class DictionaryColumn(Column):
         return True
 
     def row_sizes(self) -> Array:
-        return np.full(len(self), self.entries.index.positions.itemsize, np.int64)
+        return self.entries.row_sizes()
 
     def slice(self, start: int, stop: int) -> DictionaryColumn:
         return DictionaryColumn(self.type, self.entries.slice(start, stop))

@@ -38,6 +38,14 @@ class FixedColumn(Column):
     def row_sizes(self) -> Array:
         return np.full(len(self), self.data.itemsize, np.int64)
 
+    @property
+    def widest_row(self) -> int:
+        return self.data.itemsize
+
+    @property
+    def expanded_nbytes(self) -> int:
+        return self.nbytes
+
     def slice(self, start: int, stop: int) -> FixedColumn:
         return FixedColumn(self.type, self.data[start:stop])
 

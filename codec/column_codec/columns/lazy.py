@@ -11,6 +11,7 @@ from column_codec.columns.base import Column, concatenate
 from column_codec.columns.constant import ConstantColumn
 from column_codec.columns.index import Index, position_dtype
 from column_codec.columns.replicated import ReplicatedColumn
+from column_codec.columns.sparse import SparseColumn
 
 
 def take(columns: Sequence[Column], rows: Index) -> list[Column]:
@@ -52,19 +53,10 @@ def compact(columns: Sequence[Column], *, give_up: bool = False) -> list[Column]
         if give_up and len(used) == len(column):
             return column.expanded()
         if len(used) < len(column.nested):
-            column = ReplicatedColumn(_rows_of(column.nested, used), renumbered(column.index))
+            column = ReplicatedColumn(column.nested.select(used), renumbered(column.index))
         return column.expanded() if give_up and not _pays(column) else column
 
     return [compacted(column) for column in columns]
-
-
-def _rows_of(column: Column, ascending: Index) -> Column:
-    """Distinct rows in order: a view if they are neighbours, as a join's probe rows often are."""
-    if len(ascending):
-        first, last = int(ascending.positions[0]), int(ascending.positions[-1])
-        if last - first + 1 == len(ascending):
-            return column.slice(first, last + 1)
-    return column.gather(ascending)
 
 
 def _pays(column: ReplicatedColumn) -> bool:
@@ -87,6 +79,10 @@ def stack(blocks: Sequence[Sequence[Column]]) -> list[Column]:
     for position, parts in enumerate(zip(*blocks, strict=True)):
         if any(part.is_replicated for part in parts):
             sharing.setdefault(_shape(parts), {})[position] = parts
+        elif len(sparse := [part for part in parts if isinstance(part, SparseColumn)]) == len(
+            parts
+        ):
+            stacked[position] = SparseColumn.stacked(sparse)
         else:
             stacked[position] = concatenate(parts)
     for group in sharing.values():
@@ -137,7 +133,7 @@ def _merge_sharing(columns: Sequence[Sequence[Column]]) -> list[ReplicatedColumn
     index = Index.stacked([moved[number] for number in range(len(parts))], merged_rows)
     return [
         ReplicatedColumn(
-            concatenate([_rows_of(_source(column[first]), rows) for first, rows in kept.items()]),
+            concatenate([_source(column[first]).select(rows) for first, rows in kept.items()]),
             index,
         )
         for column in columns

@@ -39,6 +39,10 @@ class ReplicatedColumn(Column):
         compact = self.compacted()
         return compact.index.pick(compact.nested.row_sizes())
 
+    @property
+    def widest_row(self) -> int:
+        return self.nested.widest_row
+
     def slice(self, start: int, stop: int) -> ReplicatedColumn:
         return ReplicatedColumn(self.nested, self.index.slice(start, stop))
 
@@ -53,7 +57,7 @@ class ReplicatedColumn(Column):
         used = self.index.used_rows()
         if len(used) == len(self.nested):
             return self
-        return ReplicatedColumn(self.nested.gather(used), self.index.renumbered(used))
+        return ReplicatedColumn(self.nested.select(used), self.index.renumbered(used))
 
     def to_list(self) -> list[Any]:
         """Each nested value is made once, and its rows share the object."""

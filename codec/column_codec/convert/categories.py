@@ -1,6 +1,6 @@
 """Any column as an index over values, which is how every DataFrame library can stay lazy."""
 
-from column_codec.columns import Column, Index, ReplicatedColumn
+from column_codec.columns import Column, Index, ReplicatedColumn, SparseColumn
 
 
 def is_indexed(chunks: list[Column]) -> bool:
@@ -17,6 +17,8 @@ def split(column: Column) -> tuple[Column, Index | None]:
         column = column.compacted()
         values, inner = split(column.nested)
         return values, column.index if inner is None else inner.take(column.index)
+    if isinstance(column, SparseColumn):
+        return split(column.as_replicated())
     column = column.expanded()
     categories = column.type.as_categories(column)
     if categories is None:

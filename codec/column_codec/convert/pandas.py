@@ -23,13 +23,19 @@ def to_frame(names: list[str], arrays: list[Any]) -> pd.DataFrame:
 
 def to_array(chunks: list[Column]) -> Any:
     data_type = chunks[0].type
+    if data_type.has_python_objects:
+        return _objects(chunks)
     try:
         if categories.is_indexed(chunks) and _is_text(data_type.empty()):
             return _categorical(chunks)
         values = pa.chunked_array([arrow.plain(chunk, False) for chunk in chunks])
     except NotTextError:
-        return pd.Series(python.to_list(chunks), dtype=object)
+        return _objects(chunks)
     return _from_arrow(values, data_type.holds_nulls)
+
+
+def _objects(chunks: list[Column]) -> pd.Series:
+    return pd.Series(python.to_objects(chunks), dtype=object, copy=False)
 
 
 def _is_text(empty: Column) -> bool:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from column_codec.columns import Column, ReplicatedColumn
 from column_codec.convert import arrow, python
 from column_codec.errors import in_column
+from column_codec.quoting import as_utf8
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,9 +83,7 @@ class Tabular(ABC):
         return self.names.index(key)
 
     def _text_names(self) -> list[str]:
-        """Arrow's names must be UTF-8, so any other byte in one is spelled as an escape."""
-        names = (name.encode(errors="surrogateescape") for name in self.names)
-        return [name.decode(errors="backslashreplace") for name in names]
+        return list(map(as_utf8, self.names))
 
     def _convert(self, convert: Callable[[list[Column]], T]) -> list[T]:
         converted = []

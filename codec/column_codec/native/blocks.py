@@ -5,7 +5,7 @@ import numpy as np
 from column_codec import revisions
 from column_codec.block import Block
 from column_codec.errors import DecodeError, in_column
-from column_codec.native.kinds import read_column, write_column
+from column_codec.native.bodies import read_column, write_column
 from column_codec.native.replicated import SharedIndexes
 from column_codec.reader import Decoder, Reader
 from column_codec.types import parse_type

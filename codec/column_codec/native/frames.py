@@ -78,6 +78,7 @@ class FrameReader(Reader):
     def __init__(self, outer: Reader) -> None:
         super().__init__(outer.revision, outer.limits, outer.zone)
         self._outer = outer
+        self.budget = outer.budget
 
     def require_drained(self) -> None:
         if self.buffered:
@@ -94,6 +95,7 @@ class FrameReader(Reader):
         frame = allocate(packed_size, np.uint8).data
         frame[: _HEADER.size] = header
         yield from self._outer.fill(frame[_HEADER.size :])
+        self.received += _CHECKSUM_BYTES + packed_size
         if _checksum(frame) != checksum:
             raise DecodeError("the checksum of a compression frame does not match")
         if raw_size <= len(target):

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from column_codec.columns import Column, Index, ReplicatedColumn
 from column_codec.errors import DecodeError
+from column_codec.memory import Array
 from column_codec.reader import Decoder, Reader
 from column_codec.writer import Writer
 
@@ -18,7 +17,7 @@ class SharedIndexes:
     def __init__(self) -> None:
         self._by_sample: dict[tuple[int, int, bytes], Index] = {}
 
-    def validated(self, positions: np.ndarray, nested_rows: int) -> Index:
+    def validated(self, positions: Array, nested_rows: int) -> Index:
         """An equal index that was read earlier, or a new one."""
         sample = positions[:: max(1, len(positions) // _SAMPLES)].tobytes()
         key = nested_rows, len(positions), sample
@@ -44,7 +43,9 @@ def read_replicated(
     positions = yield from source.array(rows, f"<u{width}")
     nested_rows = source.within("max_rows", (yield from source.varuint()), "nested rows")
     index = shared.validated(positions, nested_rows)
-    return ReplicatedColumn((yield from read_nested(nested_rows)), index)
+    column = ReplicatedColumn((yield from read_nested(nested_rows)), index)
+    source.reserve_expansion(column)
+    return column
 
 
 def write_index(sink: Writer, index: Index) -> None:

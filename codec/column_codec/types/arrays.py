@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from column_codec.columns import ArrayColumn, Column
 from column_codec.columns.runs import offsets_of, rebased
+from column_codec.columns.sorting import dense_ranks
 from column_codec.errors import ConversionError
 from column_codec.reader import Decoder, Reader
 from column_codec.types.base import DataType, column_from_arrow
@@ -24,6 +25,7 @@ class ArrayOf(DataType):
     def __init__(self, item: DataType) -> None:
         self.name = f"Array({item})"
         self.item = item
+        self.parts = (item,)
 
     def zero(self) -> ArrayColumn:
         return ArrayColumn(self, np.zeros(2, np.int64), self.item.empty())
@@ -60,6 +62,12 @@ class ArrayOf(DataType):
         return pa.Array.from_buffers(
             pa.large_list(items.type), len(column), buffers, children=[items]
         )
+
+    def sort_keys(self, column: ArrayColumn) -> list[pa.Array]:
+        """Arrays sort as the strings of their items' big-endian ranks do."""
+        ranks = dense_ranks(self.item.sort_keys(column.used_items)).astype(">u8")
+        buffers = [None, pa.py_buffer(8 * rebased(column.offsets)), pa.py_buffer(ranks.tobytes())]
+        return [pa.Array.from_buffers(pa.large_binary(), len(column), buffers)]
 
     def from_arrow(self, array: pa.Array) -> Column:
         offsets = offsets_of(pc.list_value_length(array).to_numpy())

@@ -25,6 +25,13 @@ class DataType(ABC):
     name: str
 
     can_be_nullable = True
+    can_be_sparse = False
+
+    parts: Sequence[DataType] = ()
+    """The types inside this one."""
+
+    is_python_object = False
+    """Whether pandas and numpy hold its values best as Python objects."""
 
     def __str__(self) -> str:
         return self.name
@@ -37,6 +44,15 @@ class DataType(ABC):
 
     def __hash__(self) -> int:
         return hash(self.name)
+
+    @property
+    def storage(self) -> DataType:
+        """The type whose layout and wire format this one has. Only an alias has another's."""
+        return self
+
+    @property
+    def has_python_objects(self) -> bool:
+        return self.is_python_object or any(part.has_python_objects for part in self.parts)
 
     @property
     def holds_nulls(self) -> bool:
@@ -89,6 +105,10 @@ class DataType(ABC):
         Raises one of `UNFIT` for a value that the type cannot hold.
         """
         return self.from_python(array.to_pylist())
+
+    def sort_keys(self, column: Any) -> list[pa.Array]:
+        """Flat arrays that sort as ClickHouse sorts the column, the most significant first."""
+        raise ConversionError(f"{self} has no order")
 
     def as_categories(self, column: Any) -> ReplicatedColumn | None:
         """The values as an index over a few others, if that is how this type holds them."""

@@ -14,7 +14,7 @@ from column_codec.errors import ConversionError
 from column_codec.memory import Array, allocate
 from column_codec.types.fixed_width import FixedWidth, arrow_data
 from column_codec.types.registry import TypeParser, register
-from column_codec.types.wide_integers import pack_integers, unpack_integers
+from column_codec.types.wide_integers import pack_integers, sort_words, unpack_integers
 
 _DTYPE_BY_PRECISION = {9: "<i4", 18: "<i8", 38: "V16", 76: "V32"}
 # Our own context: the thread's rounds to 28 digits, or to whatever the user has set.
@@ -45,6 +45,9 @@ class Decimal(FixedWidth):
         if units != int(units):
             raise ConversionError(f"more than {self.scale} digits after the point")
         return int(units)
+
+    def sort_keys(self, column: FixedColumn) -> list[pa.Array]:
+        return sort_words(column.data, signed=True)
 
     def arrow_values(self, data: Array) -> Array:
         if data.dtype.kind == "V":

@@ -17,6 +17,8 @@ from column_codec.writer import Writer
 class FixedWidth(DataType):
     """A type whose body is an array of `dtype`."""
 
+    can_be_sparse = True
+
     def __init__(self, name: str, dtype: DTypeLike, arrow_type: pa.DataType) -> None:
         self.name = name
         self.dtype: np.dtype[Any] = np.dtype(dtype)
@@ -39,6 +41,13 @@ class FixedWidth(DataType):
 
     def to_arrow_with_nulls(self, column: FixedColumn, nulls: Array, binary: bool) -> pa.Array:
         return self._arrow_array(column, validity_bitmap(nulls))
+
+    def sort_keys(self, column: FixedColumn) -> list[pa.Array]:
+        """Numbers by value, and anything wider by its bytes."""
+        if self.dtype.kind != "V":
+            return [pa.array(column.data)]
+        buffers = [None, pa.py_buffer(column.data.view(np.uint8))]
+        return [pa.Array.from_buffers(pa.binary(self.dtype.itemsize), len(column), buffers)]
 
     def arrow_values(self, data: Array) -> Array:
         """The data laid out as `arrow_type` wants it."""

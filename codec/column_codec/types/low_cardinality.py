@@ -18,6 +18,7 @@ from column_codec.columns import (
     concatenate,
 )
 from column_codec.columns.hashing import distinct
+from column_codec.columns.sorting import sort_keys
 from column_codec.errors import DecodeError
 from column_codec.reader import Decoder, Reader
 from column_codec.types.base import DataType
@@ -38,6 +39,7 @@ class LowCardinality(DataType):
     def __init__(self, inner: DataType) -> None:
         self.name = f"LowCardinality({inner})"
         self.inner = inner
+        self.parts = (inner,)
         self.key = inner.inner if isinstance(inner, Nullable) else inner
         self._key_on_wire = PREFIXED_STRING if self.key == STRING else self.key
 
@@ -77,7 +79,9 @@ class LowCardinality(DataType):
             raise DecodeError(f"index {highest} is past the {size} dictionary keys")
         if self.holds_nulls:
             keys = NullableColumn(self.inner, np.arange(size) == 0, keys)
-        return DictionaryColumn(self, ReplicatedColumn(keys, Index(positions, size)))
+        entries = ReplicatedColumn(keys, Index(positions, size))
+        source.reserve_expansion(entries)
+        return DictionaryColumn(self, entries)
 
     def write(self, sink: Writer, column: DictionaryColumn) -> None:
         if not len(column):
@@ -100,6 +104,9 @@ class LowCardinality(DataType):
             return keys.values, index
         moved = Index.checked(np.where(keys.nulls, 0, np.arange(len(keys)) + 1), len(keys) + 1)
         return concatenate([self.key.zero(), keys.values]), moved.take(index)
+
+    def sort_keys(self, column: DictionaryColumn) -> list[pa.Array]:
+        return sort_keys(column.entries)
 
     def as_categories(self, column: DictionaryColumn) -> ReplicatedColumn:
         """Without unused keys, such as the default that ClickHouse always sends."""

@@ -24,6 +24,8 @@ class Nullable(DataType):
     def __init__(self, inner: DataType) -> None:
         self.name = f"Nullable({inner})"
         self.inner = inner
+        self.parts = (inner,)
+        self.can_be_sparse = inner.can_be_sparse
 
     @property
     def holds_nulls(self) -> bool:
@@ -78,6 +80,10 @@ class Nullable(DataType):
             return self.wrap(self.inner.from_arrow(array))
         nulls = arrow_data(array.is_null().cast(pa.uint8()), bool)
         return self.spread(column_from_arrow(array.drop_null(), self.inner), nulls)
+
+    def sort_keys(self, column: NullableColumn) -> list[pa.Array]:
+        rows = pa.array(np.arange(len(column)), mask=column.nulls)
+        return [key.take(rows) for key in self.inner.sort_keys(column.values)]
 
     def as_categories(self, column: NullableColumn) -> ReplicatedColumn | None:
         if self.inner.as_categories(self.inner.empty()) is None:

@@ -87,6 +87,33 @@ class TypeParser:
     def string(self) -> str:
         return unquote(self.take("string"))
 
+    def name(self) -> str:
+        """A bare word, or any text in backquotes."""
+        return unquote(self.take("quoted")) if self.sees("quoted") else self.take("word")
+
+    def sees(self, *kinds: str) -> bool:
+        """Whether the next tokens are of these kinds."""
+        start = self._position
+        try:
+            for kind in kinds:
+                if (token := self._peek()).lastgroup != kind:
+                    return False
+                self._position = token.end()
+            return True
+        finally:
+            self._position = start
+
+    def rest_of_argument(self) -> str:
+        """The text up to the next comma or closing bracket that is not nested, as it is."""
+        start, depth = self._position, 0
+        while (token := self._peek()).lastgroup != "end":
+            symbol = token["symbol"] or " "
+            if not depth and symbol in ",)":
+                break
+            depth += (symbol in "([") - (symbol in ")]")
+            self._position = token.end()
+        return self._text[start : self._position].strip()
+
     def inner_type(self) -> DataType:
         """A single type in brackets."""
         self.expect("(")

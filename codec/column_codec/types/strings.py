@@ -30,6 +30,7 @@ class String(DataType):
     """With `always_prefixed`, the older layout at every revision, as in a dictionary."""
 
     name = "String"
+    can_be_sparse = True
 
     def __init__(self, *, always_prefixed: bool = False) -> None:
         self._always_prefixed = always_prefixed
@@ -76,6 +77,9 @@ class String(DataType):
                     "a value is not UTF-8; pass binary=True to get bytes instead of text"
                 ) from None
         return array
+
+    def sort_keys(self, column: StringColumn) -> list[pa.Array]:
+        return [self.to_arrow(column, binary=True)]
 
     def from_arrow(self, array: pa.Array) -> StringColumn:
         array = array.cast(pa.large_binary())
