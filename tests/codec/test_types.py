@@ -40,6 +40,11 @@ def layouts(name):
     ]
 
 
+def is_spelled_otherwise(data_type):
+    """Other libraries have their own values for tuples, maps, intervals and the like."""
+    return data_type.has_python_objects or "Interval" in data_type.name
+
+
 @every_type
 def test_python_values_round_trip(name):
     for column, values in layouts(name):
@@ -66,8 +71,7 @@ def test_arrow_round_trips_in_one_flat_type(name):
         table = block_of(c=column).to_arrow(flat=flat)
         table.validate(full=True)
         (array,) = table["c"].chunks
-        # Other libraries spell tuples, maps and the like in their own ways.
-        assert column.type.has_python_objects or array.to_pylist() == values
+        assert is_spelled_otherwise(column.type) or array.to_pylist() == values
         assert column_from_arrow(array, column.type).to_list() == values
         assert column_from_arrow(array[1:], column.type).to_list() == values[1:]
         if flat:
@@ -81,7 +85,7 @@ def test_data_frames_do_not_depend_on_the_layout(name):
         block, plain = block_of(c=column), block_of(c=column_of(name, values))
         polars, plain_polars = block.to_polars()["c"], plain.to_polars()["c"]
         assert (polars.dtype, polars.to_list()) == (plain_polars.dtype, plain_polars.to_list())
-        assert column.type.has_python_objects or polars.to_list() == values
+        assert is_spelled_otherwise(column.type) or polars.to_list() == values
         pandas, plain_pandas = block.to_pandas()["c"], plain.to_pandas()["c"]
         assert len(pandas) == len(values)
         assert pandas.isna().tolist() == [value is None for value in values]
@@ -188,6 +192,10 @@ def test_clickhouse_stores_what_we_write_and_names_it_alike(clickhouse, name):
         "Decimal(7)",
         "DateTime64",
         "DateTime('')",
+        "DateTime32('UTC')",
+        "Time64",
+        "Enum('a', 'b')",
+        "Enum('a' = 127, 'b')",
         " Array ( Nullable( DateTime64( 3 ,'Asia/Tokyo' ) ) ) ",
         "Enum8('b'=2,'a'=-1)",
         r"Enum16('\0\b\t\n\f\r\\\'' = 1, '`\"é' = 2, '),(' = 3)",

@@ -126,7 +126,7 @@ def _parse_datetime64(parser: TypeParser) -> DateTime:
 
 
 register(
-    {"DateTime": _parse_datetime, "DateTime64": _parse_datetime64},
+    {"DateTime": _parse_datetime, "DateTime32": _parse_datetime, "DateTime64": _parse_datetime64},
     samples={
         "DateTime": [_EPOCH, datetime(2106, 2, 7, 6, 28, 15, tzinfo=UTC)],
         "DateTime('Europe/Berlin')": [datetime(2040, 7, 1, 12, tzinfo=UTC), _EPOCH],

@@ -68,21 +68,25 @@ class Enum(FixedWidth):
         return labels.gather(Index.checked(encoded.indices, len(labels)))
 
 
-def _parse(bits: int, parser: TypeParser) -> Enum:
-    bound = 1 << (bits - 1)
-    entries = []
+def _parse(bits: int | None, parser: TypeParser) -> Enum:
+    """Without `bits`, the narrowest that fits. A label with no code gets the next one."""
+    bound = 1 << ((bits or 16) - 1)
+    entries, code = [], 0
     for _ in parser.arguments():
         label = parser.string()
-        parser.expect("=")
-        entries.append((label, parser.integer(-bound, bound - 1, "a code")))
+        code = parser.integer(-bound, bound - 1, "a code") if parser.accept("=") else code + 1
+        if code == bound:
+            parser.fail(f"a code must be below {bound}")
+        entries.append((label, code))
     codes = dict(entries)
     if not codes or len(set(codes.values())) != len(entries):
         parser.fail("an Enum needs labels and codes that are all different")
-    return Enum(bits, codes)
+    narrowest = 8 if all(-128 <= code < 128 for code in codes.values()) else 16
+    return Enum(bits or narrowest, codes)
 
 
 register(
-    {"Enum8": partial(_parse, 8), "Enum16": partial(_parse, 16)},
+    {"Enum": partial(_parse, None), "Enum8": partial(_parse, 8), "Enum16": partial(_parse, 16)},
     samples={
         r"Enum8('' = -128, 'it\'s, (a)\n\\' = 5)": ["it's, (a)\n\\", "", ""],
         "Enum16('low' = -1000, 'zero' = 0, 'high' = 1000)": ["high", "zero", "low"],

@@ -18,6 +18,10 @@ def arrow_unit(precision: int) -> str:
     return _ARROW_UNITS[(precision + 2) // 3]
 
 
+def arrow_precision(arrow_type: pa.DataType) -> int:
+    return 3 * _ARROW_UNITS.index(arrow_type.unit)
+
+
 def rescale(ticks: Array, precision: int, wanted: int) -> Array:
     """Ticks of another precision, as int64. Digits that do not fit are cut off, never rounded."""
     ticks = converted(ticks, np.int64)
@@ -37,7 +41,7 @@ class Ticks(FixedWidth):
         self.precision = precision
 
     def arrow_values(self, data: Array) -> Array:
-        return rescale(data, self.precision, 3 * _ARROW_UNITS.index(self.arrow_type.unit))
+        return rescale(data, self.precision, arrow_precision(self.arrow_type))
 
     def to_arrow_with_nulls(self, column: FixedColumn, nulls: Array, binary: bool) -> pa.Array:
         """Whatever lies under a NULL is zeroed, so that rescaling cannot fail on it."""
@@ -45,5 +49,5 @@ class Ticks(FixedWidth):
 
     def from_arrow_ticks(self, array: pa.Array) -> FixedColumn:
         """From a timestamp or duration array."""
-        precision = 3 * _ARROW_UNITS.index(array.type.unit)
+        precision = arrow_precision(array.type)
         return self.from_integers(rescale(arrow_data(array, np.int64), precision, self.precision))
