@@ -5,7 +5,7 @@ BUILD_INPUTS := pyproject.toml setup.py $(shell find codec server -name '*.pyx')
 
 .PHONY: demo test lint bench clean
 
-demo: $(VENV)/installed-pandas
+demo: $(VENV)/installed-polars
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/installed-test

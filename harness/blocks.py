@@ -54,3 +54,8 @@ def decode(
         if framed:
             inner.require_drained()
     return blocks
+
+
+def listed(series):
+    """A polars Series as a list. Its own `to_list` fails on a map whose keys are lists."""
+    return series.to_list() if series.dtype.is_object() else series.to_arrow().to_pylist()

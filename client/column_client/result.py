@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, chain
 from typing import Any
 
 from column_codec import Block, Column
+from column_codec.columns import lazy
 from column_codec.columns.base import row_number
-from column_codec.convert import python
+from column_codec.convert import numpy, python
 from column_codec.convert.tabular import Tabular
+from column_codec.memory import Array
 
 
 @dataclass
@@ -69,6 +71,14 @@ class ResultColumn:
 
     def to_list(self) -> list[Any]:
         return python.to_list(self._chunks)
+
+    def to_numpy(self) -> Array:
+        return numpy.to_array(self._chunks)
+
+    def map(self, function: Callable[[Any], Any], type: str | None = None) -> Column:
+        """See `column_codec.Column.map`. A source row is mapped once for each block that has it."""
+        (whole,) = lazy.stack([[chunk] for chunk in self._chunks])
+        return whole.map(function, type)
 
     def __repr__(self) -> str:
         held = "replicated " if self.is_replicated else ""

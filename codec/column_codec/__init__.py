@@ -4,6 +4,7 @@ The names listed here are the public ones. Submodules are private.
 """
 
 from column_codec.block import Block
+from column_codec.building import column
 from column_codec.columns import Column
 from column_codec.errors import ConversionError, DecodeError, Error
 from column_codec.limits import Limits
@@ -16,6 +17,7 @@ __all__ = [
     "DecodeError",
     "Error",
     "Limits",
+    "column",
     "read_native",
     "write_native",
 ]

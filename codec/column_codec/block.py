@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from column_codec.columns import Column, Index, lazy
+from column_codec.columns.runs import offsets_of
+from column_codec.columns.sorting import order_of
+from column_codec.convert import ingest
 from column_codec.convert.tabular import Tabular
+from column_codec.errors import in_column
+from column_codec.types import parse_type
 
 
 class Block(Tabular):
@@ -27,8 +36,27 @@ class Block(Tabular):
                 raise ValueError(f"column {name!r} has {len(column)} rows, not {self._rows}")
 
     @classmethod
+    def from_data(cls, data: Any, types: Mapping[str, str] | None = None) -> Block:
+        """From a dict of columns, an Arrow table or batch, or a pandas or polars DataFrame.
+
+        `types` names ClickHouse's type for any of the columns. The others are inferred.
+        """
+        if (named := ingest.named_columns(data)) is None:
+            raise TypeError(f"a block cannot be made from {type(data).__name__}")
+        wanted = {name: parse_type(type_name) for name, type_name in (types or {}).items()}
+        if unknown := set(wanted).difference(name for name, _ in named):
+            raise KeyError(f"types are given for columns that do not exist: {sorted(unknown)}")
+        columns = []
+        for name, values in named:
+            with in_column(name):
+                columns.append(ingest.to_column(values, wanted.get(name)))
+        return cls([name for name, _ in named], columns)
+
+    @classmethod
     def concat(cls, blocks: Sequence[Block]) -> Block:
         """Blocks of one schema, end to end. Each source row of a replicated column is kept once."""
+        if not blocks:
+            raise ValueError("there are no blocks to join")
         first = blocks[0]
         if len(blocks) == 1:
             return first
@@ -46,14 +74,42 @@ class Block(Tabular):
     def _chunks(self, position: int) -> list[Column]:
         return [self.columns[position]]
 
-    def take(self, rows: Index) -> Block:
-        return Block(self.names, lazy.take(self.columns, rows), len(rows))
+    def take(self, rows: ArrayLike | Index) -> Block:
+        """The rows at these positions. Wide columns are not copied: they share one index."""
+        index = Index.checked(rows, self._rows)
+        return Block(self.names, lazy.take(self.columns, index), len(index))
+
+    def filter(self, mask: ArrayLike | Column) -> Block:
+        """The rows where a boolean array or column is true. NULL is false."""
+        flags = np.ma.filled(mask.to_numpy() if isinstance(mask, Column) else mask, False)
+        if flags.shape != (self._rows,) or (self._rows and flags.dtype != bool):
+            raise ValueError(f"a mask must be {self._rows} booleans")
+        return self if flags.all() else self.take(Index.from_mask(flags))
+
+    def sort(self, *by: str | int, descending: bool | Sequence[bool] = False) -> Block:
+        """The rows in ClickHouse's order of these columns, with NULL last. The sort is stable."""
+        directions = [descending] * len(by) if isinstance(descending, bool) else descending
+        if not by or len(directions) != len(by):
+            raise ValueError("sorting needs at least one column, and a direction for each")
+        return self.take(order_of([self[key] for key in by], directions))
 
     def slice(self, start: int, stop: int) -> Block:
         """A view of the rows `start:stop`."""
         rows = range(self._rows)[start:stop]
         columns = lazy.slice_rows(self.columns, rows.start, rows.start + len(rows))
         return Block(self.names, columns, len(rows))
+
+    def cut(self, most_rows: int, most_bytes: int) -> list[Block]:
+        """Views of the block, each within the bounds once expanded, or else of a single row."""
+        sizes = sum((each.row_sizes() for each in self.columns), np.zeros(self._rows, np.int64))
+        ends = offsets_of(sizes)
+        pieces, start = [], 0
+        while start < self._rows:
+            fitting = int(np.searchsorted(ends, ends[start] + most_bytes, "right")) - 1
+            stop = min(max(fitting, start + 1), start + most_rows)
+            pieces.append(self.slice(start, stop))
+            start = stop
+        return pieces
 
     def compacted(self, *, give_up: bool = False) -> Block:
         """Without unused nested rows. `give_up` also expands what does not pay for its index."""

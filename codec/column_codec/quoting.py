@@ -38,3 +38,10 @@ def quote_name_if_needed(name: str) -> str:
 def as_utf8(name: str) -> str:
     """Arrow's names must be UTF-8, so any other byte in one is spelled as an escape."""
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def printable(text: str) -> str:
+    """For a terminal or a log: whatever could move the cursor or hide text is spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in as_utf8(text))

@@ -144,6 +144,7 @@ NEEDED = {
     "max_columns": 4,
     "max_rows": 12,
     "max_block_bytes": 34 + 36 + 27 + 48 + 57 + 12,  # names and types, three indexes, a, b, c, d,
+    "max_expanded_bytes": 12 * (9 + 16) + 6 * (9 + 10),  # a and b, then c
     "max_text_bytes": len("Array(UInt64)"),
     "max_frame_bytes": 250,
     "max_type_depth": 2,

@@ -17,7 +17,7 @@ from column_codec.columns import FixedColumn, NullableColumn
 from column_codec.convert.tabular import Tabular
 from column_codec.types import parse_type
 from column_codec.types.registry import SAMPLES
-from harness.blocks import block_of, column_of, decode, encode, replicated
+from harness.blocks import block_of, column_of, decode, encode, listed, replicated
 
 FRAMES = ["to_arrow", "to_pandas", "to_polars"]
 
@@ -110,9 +110,11 @@ def test_a_column_may_be_plain_in_one_block_and_replicated_in_the_next(name):
     mixed = Chunks(column.type.empty(), column, replicated(column, [1, 1, 0]))
     values += [values[1], values[1], values[0]]
     assert mixed.rows() == [(value,) for value in values]
-    assert mixed.to_arrow()["c"].to_pylist() == values
-    assert mixed.to_polars()["c"].to_list() == values
-    whole = Chunks(column_of(name, values)).to_pandas()
+    plain = Chunks(column_of(name, values))
+    assert mixed.to_arrow()["c"].to_pylist() == plain.to_arrow(flat=True)["c"].to_pylist()
+    assert listed(mixed.to_polars()["c"]) == listed(plain.to_polars()["c"])
+    assert mixed.to_numpy()["c"].tolist() == plain.to_numpy()["c"].tolist()
+    whole = plain.to_pandas()
     pd.testing.assert_frame_equal(mixed.to_pandas().astype(whole["c"].dtype), whole)
 
 

@@ -14,7 +14,7 @@ from column_codec.types.base import UNFIT, column_from_arrow
 from column_codec.types.registry import SAMPLES
 from fixtures import recorder
 from fixtures.cases import REVISIONS
-from harness.blocks import block_of, column_of, decode, encode, replicated
+from harness.blocks import block_of, column_of, decode, encode, listed, replicated
 
 every_type = pytest.mark.parametrize("name", SAMPLES)
 # ClickHouse has no tables of Nothing.
@@ -84,7 +84,7 @@ def test_data_frames_do_not_depend_on_the_layout(name):
     for column, values in layouts(name):
         block, plain = block_of(c=column), block_of(c=column_of(name, values))
         polars, plain_polars = block.to_polars()["c"], plain.to_polars()["c"]
-        assert (polars.dtype, polars.to_list()) == (plain_polars.dtype, plain_polars.to_list())
+        assert (polars.dtype, listed(polars)) == (plain_polars.dtype, listed(plain_polars))
         assert is_spelled_otherwise(column.type) or polars.to_list() == values
         pandas, plain_pandas = block.to_pandas()["c"], plain.to_pandas()["c"]
         assert len(pandas) == len(values)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from column_codec.columns.index import Index
@@ -87,6 +87,22 @@ class Column(ABC):
     def to_list(self) -> list[Any]:
         """The Python values."""
         return self.type.to_python(self)
+
+    def to_numpy(self) -> Array:
+        """The values, expanded. See `Block.to_numpy`."""
+        from column_codec.convert import numpy
+
+        return numpy.to_array([self])
+
+    def map(self, function: Callable[[Any], Any], type: str | None = None) -> Column:
+        """`function` of each value, called once for each source row that some row refers to.
+
+        The result is replicated as this column is. `type` is inferred if absent. For a function
+        that must run for every row, such as a random one, map `expanded()`.
+        """
+        from column_codec.convert.mapping import mapped
+
+        return mapped(self, function, type)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.to_list())

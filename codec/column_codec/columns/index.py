@@ -35,8 +35,11 @@ class Index:
         self._uses_every_row = uses_every_row
 
     @classmethod
-    def checked(cls, positions: ArrayLike, source_rows: int) -> Index:
+    def checked(cls, positions: ArrayLike | Index, source_rows: int) -> Index:
         """Copy any integers into the narrowest index, or raise IndexError."""
+        if isinstance(positions, Index):
+            positions.require_source(source_rows)
+            return positions
         values = np.asarray(positions)
         if values.ndim != 1 or (len(values) and values.dtype.kind not in "iu"):
             raise TypeError("an index is a one-dimensional sequence of integers")
@@ -74,6 +77,12 @@ class Index:
 
     def __len__(self) -> int:
         return len(self.positions)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        # Kernels trust the positions, so users get no way to write to them.
+        array = np.array(self.positions, dtype, copy=copy).view()
+        array.flags.writeable = bool(copy)
+        return array
 
     def __repr__(self) -> str:
         return f"Index({self.positions!r}, source_rows={self.source_rows})"

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from column_codec.columns import Column
-from column_codec.convert import arrow, categories, python
+from column_codec.convert import arrow, categories, numpy, python
 from column_codec.memory import Array, joined
 from column_codec.types.strings import NotTextError
 
@@ -78,8 +78,6 @@ def _from_arrow(values: pa.ChunkedArray, nullable: bool) -> Any:
 
 
 def _masked(values: pa.ChunkedArray) -> Any:
-    """pandas' nullable numbers, which pass no integer through a float and keep NaN from NULL."""
-    nulls = values.is_null().to_numpy()
-    data = values.fill_null(pa.scalar(0).cast(values.type)).to_numpy().copy()
+    data, nulls = numpy.data_and_nulls(values)
     family = {"f": pd.arrays.FloatingArray, "b": pd.arrays.BooleanArray}
     return family.get(data.dtype.kind, pd.arrays.IntegerArray)(data, nulls)

@@ -11,7 +11,7 @@ from column_codec.memory import converted
 
 
 def to_frame(names: list[str], columns: list[pl.Series]) -> pl.DataFrame:
-    return pl.DataFrame(dict(zip(_distinct(names), columns, strict=True)))
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
 
 
 def to_series(chunks: list[Column]) -> pl.Series:
@@ -44,6 +44,10 @@ def _with_polars_times(kind: pa.DataType) -> pa.DataType:
         return pa.timestamp("ms" if kind.unit == "s" else kind.unit, _polars_zone(kind.tz))
     if pa.types.is_large_list(kind):
         return pa.large_list(_with_polars_times(kind.value_type))
+    if pa.types.is_struct(kind):
+        return pa.struct([each.with_type(_with_polars_times(each.type)) for each in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(_with_polars_times(kind.key_type), _with_polars_times(kind.item_type))
     return kind
 
 
@@ -54,16 +58,3 @@ def _polars_zone(zone: str) -> str:
     except pl.exceptions.ComputeError:
         return "UTC"
     return zone
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """polars refuses equal names, so a second `a` becomes `a_1`."""
-    taken = set(names)
-    result: dict[str, None] = {}
-    for name in names:
-        candidate, number = name, 0
-        while candidate in result or (number and candidate in taken):
-            number += 1
-            candidate = f"{name}_{number}"
-        result[candidate] = None
-    return list(result)

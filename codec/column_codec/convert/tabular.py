@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import pyarrow as pa
 
 from column_codec.columns import Column, ReplicatedColumn
-from column_codec.convert import arrow, python
+from column_codec.convert import arrow, numpy, python
 from column_codec.errors import in_column
+from column_codec.memory import Array
 from column_codec.quoting import as_utf8
 
 if TYPE_CHECKING:
@@ -68,7 +69,11 @@ class Tabular(ABC):
         """A polars DataFrame, whose replicated strings point at their source rows."""
         from column_codec.convert import polars
 
-        return polars.to_frame(self._text_names(), self._convert(polars.to_series))
+        return polars.to_frame(_distinct(self._text_names()), self._convert(polars.to_series))
+
+    def to_numpy(self) -> dict[str, Array]:
+        """An array for each column: native for numbers, dates and times, masked if Nullable."""
+        return dict(zip(_distinct(self.names), self._convert(numpy.to_array), strict=True))
 
     def __repr__(self) -> str:
         schema = ", ".join(f"{n!r} {t}" for n, t in zip(self.names, self.types, strict=True))
@@ -91,3 +96,16 @@ class Tabular(ABC):
             with in_column(name):
                 converted.append(convert(self._chunks(position)))
         return converted
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Where names cannot repeat, a second `a` becomes `a_1`."""
+    taken = set(names)
+    result: dict[str, None] = {}
+    for name in names:
+        candidate, number = name, 0
+        while candidate in result or (number and candidate in taken):
+            number += 1
+            candidate = f"{name}_{number}"
+        result[candidate] = None
+    return list(result)

@@ -64,7 +64,10 @@ class ArrayOf(DataType):
         )
 
     def sort_keys(self, column: ArrayColumn) -> list[pa.Array]:
-        """Arrays sort as the strings of their items' big-endian ranks do."""
+        """Arrays sort as the strings of their items' big-endian ranks do.
+
+        So a NULL or NaN among the items counts as the greatest, also in descending order.
+        """
         ranks = dense_ranks(self.item.sort_keys(column.used_items)).astype(">u8")
         buffers = [None, pa.py_buffer(8 * rebased(column.offsets)), pa.py_buffer(ranks.tobytes())]
         return [pa.Array.from_buffers(pa.large_binary(), len(column), buffers)]

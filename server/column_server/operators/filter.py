@@ -1,12 +1,10 @@
 """Filter: wide columns are not copied, they get an index of the rows that pass."""
 
 from column_codec import Block
-from column_codec.columns import Index
 from column_server.functions import evaluate, truth
 from column_server.plan import Filter
 
 
 def filter_block(node: Filter, block: Block) -> Block:
     (condition,) = evaluate([node.predicate], block)
-    passing = truth(condition)
-    return block if passing.all() else block.take(Index.from_mask(passing))
+    return block.filter(truth(condition))

@@ -1,0 +1,160 @@
+"""Other libraries' data as columns. A dictionary array or a Categorical stays an index."""
+
+import reprlib
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from column_codec.columns import Column, Index, lazy
+from column_codec.convert import arrow, categories, infer
+from column_codec.errors import ConversionError
+from column_codec.types import DataType
+from column_codec.types.base import UNFIT, column_from_arrow
+
+_MISSING_CLASSES = {"NAType", "NaTType"}
+
+
+def named_columns(data: Any) -> list[tuple[str, Any]] | None:
+    """The columns of a dict, an Arrow table or batch, or a DataFrame. None for anything else."""
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return list(zip(data.column_names, data.columns, strict=True))
+    if _is(data, "polars", "DataFrame"):
+        return [(series.name, series) for series in data]
+    if isinstance(data, Mapping) or _is(data, "pandas", "DataFrame"):
+        return [(str(name), values) for name, values in data.items()]
+    return None
+
+
+def to_column(values: Any, data_type: DataType | None = None, first_row: int = 0) -> Column:
+    """An error names the first row that does not fit, counted from `first_row`."""
+    if isinstance(values, Column) and data_type in (None, values.type):
+        return values
+    values = _sequence(values, data_type)
+    if data_type is None:
+        data_type = _inferred(values)
+    try:
+        return _converted(values, data_type)
+    except UNFIT:
+        raise _unfit_row(values, data_type, first_row) from None
+
+
+def _is(value: Any, module: str, *classes: str) -> bool:
+    """`isinstance`, without importing a library that the user has not."""
+    library = sys.modules.get(module)
+    return library is not None and isinstance(value, tuple(getattr(library, c) for c in classes))
+
+
+def _sequence(values: Any, data_type: DataType | None) -> Any:
+    """A list, an Arrow array or a Column."""
+    if isinstance(values, Column | pa.Array | pa.ChunkedArray):
+        return values
+    if _is(values, "polars", "Series"):
+        return values.to_list() if values.dtype.is_object() else values.to_arrow()
+    if type(values).__module__.startswith("pandas") or _is(values, "pandas", "Series"):
+        return _from_pandas(values, data_type)
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biufmM":
+        array = pa.array(values)
+        # numpy's times are in UTC by definition. Those of pandas and Arrow may be wall-clock times.
+        is_time = pa.types.is_timestamp(array.type)
+        return array.cast(pa.timestamp(array.type.unit, "UTC")) if is_time else array
+    if isinstance(values, str | bytes | Mapping) or not np.iterable(values):
+        raise ConversionError(f"a column is a sequence of values, not {type(values).__name__}")
+    values = values.tolist() if isinstance(values, np.ndarray) else list(values)
+    if not _MISSING_CLASSES.isdisjoint(each.__name__ for each in set(map(type, values))):
+        return [None if type(value).__name__ in _MISSING_CLASSES else value for value in values]
+    return values
+
+
+def _from_pandas(values: Any, data_type: DataType | None) -> Any:
+    """pandas marks a missing value with NaN, so that is NULL wherever the type has NULLs."""
+    keeps_nan = data_type is not None and not data_type.holds_nulls
+    if values.dtype == object:
+        objects = values.to_numpy(copy=True)
+        if not keeps_nan:
+            objects[sys.modules["pandas"].isna(objects)] = None
+        return _sequence(objects, data_type)
+    if keeps_nan and isinstance(values.dtype, np.dtype) and values.dtype.kind == "f":
+        return pa.array(values.to_numpy())
+    return pa.array(values, from_pandas=True)
+
+
+def _inferred(values: Any) -> DataType:
+    try:
+        if isinstance(values, list):
+            return infer.type_of_values(values)
+        if isinstance(values, pa.ChunkedArray):
+            # Only nested arrays need joining to show where their nulls are.
+            if pa.types.is_nested(values.type) or not values.num_chunks:
+                return infer.type_of_arrow(values.combine_chunks())
+            values = max(values.chunks, key=lambda chunk: chunk.null_count)
+        return infer.type_of_arrow(values)
+    except UNFIT as error:
+        raise ConversionError(str(error)) from None
+
+
+def _converted(values: Any, data_type: DataType) -> Column:
+    if not len(values):
+        return data_type.empty()
+    if isinstance(values, list):
+        return data_type.from_python(values)
+    if isinstance(values, Column):
+        return _retyped(values, data_type)
+    if isinstance(values, pa.ChunkedArray):
+        parts = [[_converted(chunk, data_type)] for chunk in values.chunks]
+        return parts[0][0] if len(parts) == 1 else lazy.stack(parts)[0]
+    if pa.types.is_dictionary(values.type):
+        return _from_dictionary(values, data_type)
+    return column_from_arrow(values, data_type)
+
+
+def _retyped(column: Column, data_type: DataType) -> Column:
+    source, index = categories.split(column)
+    if source.type.has_python_objects:
+        converted = data_type.from_python(source.to_list())
+    else:
+        converted = _converted(arrow.plain_or_binary([source]), data_type)
+    return converted if index is None else lazy.take([converted], index)[0]
+
+
+def _from_dictionary(array: pa.DictionaryArray, data_type: DataType) -> Column:
+    """Only the entries in use are converted, so that an unused one cannot fail."""
+    size = len(array.dictionary)
+    codes = array.indices.cast(pa.int64()).fill_null(size) if array.null_count else array.indices
+    index = Index.checked(codes, size + (array.null_count > 0))
+    used = index.used_rows()
+    entries = array.dictionary.take(pa.array(used.positions, mask=used.positions == size))
+    return lazy.take([_converted(entries, data_type)], index.renumbered(used))[0]
+
+
+def _unfit_row(values: Any, data_type: DataType, first_row: int) -> ConversionError:
+    """Types convert whole columns, so the row at fault is found by halving."""
+    cut: Callable[[int, int], Any] = (
+        values.slice if isinstance(values, Column) else lambda start, stop: values[start:stop]
+    )
+
+    def failure(start: int, stop: int) -> Exception | None:
+        try:
+            _converted(cut(start, stop), data_type)
+        except UNFIT as error:
+            return error
+        return None
+
+    start, stop = 0, len(values)
+    while stop - start > 1:
+        middle = (start + stop) // 2
+        start, stop = (start, middle) if failure(start, middle) else (middle, stop)
+    cause = failure(start, stop) or failure(0, len(values))
+    shown = _shown(cut(start, stop))
+    return ConversionError(f"row {first_row + start}: {shown} does not fit {data_type}: {cause}")
+
+
+def _shown(one_row: Any) -> str:
+    try:
+        is_arrow = isinstance(one_row, pa.Array | pa.ChunkedArray)
+        (value,) = one_row.to_pylist() if is_arrow else one_row
+    except UNFIT:
+        return "the value"
+    return "NULL" if value is None else reprlib.repr(value)
