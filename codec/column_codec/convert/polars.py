@@ -42,6 +42,8 @@ def _with_polars_times(kind: pa.DataType) -> pa.DataType:
     """polars has no unit of seconds, and its own change to milliseconds wraps round."""
     if pa.types.is_timestamp(kind):
         return pa.timestamp("ms" if kind.unit == "s" else kind.unit, _polars_zone(kind.tz))
+    if kind == pa.duration("s"):
+        return pa.duration("ms")
     if pa.types.is_large_list(kind):
         return pa.large_list(_with_polars_times(kind.value_type))
     if pa.types.is_struct(kind):

@@ -39,6 +39,18 @@ def sort_words(data: Array, *, signed: bool) -> list[pa.Array]:
     return [pa.array(highest.astype(np.int64) if signed else highest), *map(pa.array, lower)]
 
 
+def as_floats(data: Array, *, signed: bool) -> Array:
+    """Doubles, rounded as ClickHouse rounds them: word by word, through a long double."""
+    if data.dtype.kind != "V":
+        return data.astype(np.float64)
+    words = data.view(np.uint64).reshape(-1, data.itemsize // 8).T[::-1]
+    is_negative = (words[0] >= 1 << 63) & signed
+    sizes = np.zeros(len(data), np.longdouble)
+    for word in words:
+        sizes = sizes * 2.0**64 + np.where(is_negative, ~word, word)
+    return np.where(is_negative, -1 - sizes, sizes).astype(np.float64)
+
+
 class WideInteger(FixedWidth):
     is_python_object = True
 
