@@ -7,6 +7,9 @@ import pytest
 
 from column_codec import DecodeError, revisions
 from column_codec.native.frames import Compression, write_frames
+from column_codec.native.kinds import Kind
+from column_codec.types import parse_type
+from column_codec.types.base import column_from_arrow
 from fixtures import capture, recorder
 from fixtures.cases import CASES
 from fixtures.golden import FOLDER, GOLDEN, Golden, canonical, expected, expected_path
@@ -30,6 +33,14 @@ def as_python_holds(rows):
     return re.sub(r"(:\d\d)(\.\d{6})\d+", cut, repr(rows))
 
 
+def values_in_arrow(chunks, type_name):
+    """Arrow has its own values for tuples, maps and intervals, so those are converted back."""
+    data_type = parse_type(type_name)
+    if re.search("Tuple|Nested|Map|Interval|Point|Ring|LineString|Polygon", type_name):
+        return column_from_arrow(chunks.chunk(0), data_type).to_list()
+    return chunks.to_pylist()
+
+
 def test_the_folder_holds_the_files_of_the_cases_and_no_others():
     wanted = {golden.path for golden in GOLDEN} | set(map(expected_path, CASES))
     assert set(FOLDER.iterdir()) == wanted
@@ -40,7 +51,9 @@ def test_the_folder_holds_the_files_of_the_cases_and_no_others():
 def test_decodes_to_its_values(golden, step):
     blocks = read(golden, step=step)
     answer = expected(golden.case)
-    assert (blocks[0].names, blocks[0].types) == (answer["names"], answer["types"])
+    # A shard's columns are named after their table.
+    names = [re.sub(r"^__table\d\.", "", name) for name in blocks[0].names]
+    assert (names, blocks[0].types) == (answer["names"], answer["types"])
     rows = [row for block in blocks for row in block.rows()]
     assert repr(canonical(rows)) == as_python_holds(answer["rows"])
 
@@ -52,7 +65,7 @@ def test_arrow_has_the_same_values_to_the_nanosecond(case, flat):
     for block in read(Golden(case, revisions.NEWEST)):
         table = block.to_arrow(flat=flat, binary=flat)
         table.validate(full=True)
-        rows += zip(*(column.to_pylist() for column in table.columns), strict=True)
+        rows += zip(*map(values_in_arrow, table.columns, block.types), strict=True)
     assert repr(canonical(rows)) == repr(expected(case)["rows"])
 
 
@@ -63,14 +76,18 @@ def test_encodes_to_the_same_bytes(golden):
     assert encode(read(golden), golden.revision) == unframed
 
 
-@pytest.mark.parametrize("golden", [each for each in GOLDEN if each.compression == "NONE"], ids=str)
+@pytest.mark.parametrize(
+    "golden", [it for it in GOLDEN if it.compression == "NONE" and not it.case.as_shard], ids=str
+)
 def test_frames_without_compression_are_the_same_bytes(golden):
     bodies = [encode([block], golden.revision) for block in read(golden)]
     frames = [frame for body in bodies for frame in write_frames([body], Compression.NONE)]
     assert b"".join(frames) == golden.path.read_bytes()
 
 
-@every_file
+@pytest.mark.parametrize(
+    "golden", [it for it in GOLDEN if not it.case.as_shard or it.compression == "LZ4"], ids=str
+)
 def test_fails_at_every_truncation_inside_a_block(golden):
     whole_blocks = []
     for size in range(golden.path.stat().st_size):
@@ -86,6 +103,26 @@ def test_is_replicated_at_the_width_of_its_case(golden):
     lazy = [column for block in read(golden) for column in block.columns if column.is_replicated]
     width = golden.case.index_width if golden.revision >= revisions.REPLICATED else None
     assert {column.index.positions.itemsize for column in lazy} == {width} - {None}
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.kinds], ids=lambda case: case.name)
+def test_keeps_the_kinds_of_its_case(case):
+    (block,) = read(Golden(case, revisions.NEWEST, "LZ4" if case.as_shard else None))
+    assert [str(Kind.of(column)) for column in block.columns] == list(case.kinds)
+
+
+@pytest.mark.parametrize(
+    ("name", "type_name", "kind"),
+    [
+        ("sparse_detached", "Array(UInt8)", "02"),
+        ("sparse_detached", "UInt32", "03"),
+        ("sparse_replicated_detached", "Array(UInt8)", "05 03 00 03 02"),
+        ("sparse_replicated_detached", "UInt32", "05 04 00 01 03 02"),
+    ],
+)
+def test_the_files_from_a_shard_are_detached(name, type_name, kind):
+    data = Golden(BY_NAME[name], revisions.NEWEST, "NONE").path.read_bytes()
+    assert recorder.text(type_name) + bytes.fromhex(f"01 {kind}") in data
 
 
 def test_equal_indexes_are_shared_again_and_others_are_not():

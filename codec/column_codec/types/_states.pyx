@@ -1,4 +1,4 @@
-"""Loops over aggregate states. The bytes of `split` are not trusted; those of `locate` passed it."""
+"""Loops over aggregate states. `split` trusts no byte; `locate` gets only what passed it."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy

@@ -54,7 +54,7 @@ class FixedInterval(Interval):
         count, rest = divmod(nanoseconds_of(span), self._nanoseconds)
         if rest:
             raise ConversionError(f"not a whole number for {self}")
-        return count
+        return int(count)
 
     def arrow_values(self, data: Array) -> Array:
         try:

@@ -19,7 +19,7 @@ from column_codec.types.registry import TypeParser, register
 from column_codec.writer import Writer
 
 _ELEMENTS = "Int8", "BFloat16", "Float32", "Float64"
-_MOST_DIMENSIONS = 8 * 0xFFFFFF
+_MOST_VECTOR_BYTES = 1 << 24
 
 
 class QBit(FixedWidth):
@@ -64,7 +64,7 @@ class QBit(FixedWidth):
 
     def to_python(self, column: FixedColumn) -> list[Any]:
         numbers = self.element.arrow_values(column.data.view(self.element.dtype))
-        return numbers.reshape(-1, self.dimension).tolist()  # type: ignore[no-any-return]
+        return numbers.reshape(-1, self.dimension).tolist()
 
     def from_python(self, values: Sequence[Any]) -> Column:
         return self._from_lists(self._lists.from_python(values))
@@ -93,7 +93,7 @@ def _parse(parser: TypeParser) -> QBit:
     if not isinstance(element, FixedWidth) or element.name not in _ELEMENTS:
         parser.fail(f"the elements must be one of {', '.join(_ELEMENTS)}")
     parser.expect(",")
-    dimension = parser.integer(1, _MOST_DIMENSIONS, "the dimension")
+    dimension = parser.integer(1, _MOST_VECTOR_BYTES // element.dtype.itemsize, "the dimension")
     stride = parser.integer(1, dimension, "the stride") if parser.accept(",") else dimension
     if stride < dimension and (stride % 8 or dimension % stride):
         parser.fail("the stride must be a multiple of 8 that divides the dimension")
