@@ -1,4 +1,4 @@
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import partial
 
@@ -17,6 +17,7 @@ from column_server.catalog.formats.arrow_columns import plain
 from column_server.catalog.formats.arrow_types import ArrowTypes, ParquetTypes
 
 NOT_TEXT = pa.array([b"\xff", b"a"]).view(pa.string())
+REQUIRED = pa.field("a", pa.int8(), nullable=False)
 SAMPLES = [
     *(
         pa.array([np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)
@@ -51,6 +52,21 @@ SAMPLES = [
     pa.array([[["a"], None, []], [[None]]]),
     pa.array([[None], []]),
     pa.array([["a", None], ["a"]], pa.list_(pa.dictionary(pa.int8(), pa.string()))),
+    pa.array([{"a": 1, "b c": "x"}, {"a": None, "b c": None}]),
+    pa.array([{"a": 1}, {"a": 2}], pa.struct([REQUIRED])),
+    pa.array([{"s": {"a": 1}}, {"s": None}], pa.struct([("s", pa.struct([REQUIRED]))])),
+    pa.array([{"l": [1, None]}, {"l": None}]),
+    pa.array([[{"a": 1}, None], []], pa.list_(pa.struct([REQUIRED]))),
+    pa.array([[{"a": "x"}, None, {"a": None}], []]),
+    pa.array([[("k", 1), ("k", 2), ("", None)], []], pa.map_(pa.string(), pa.int8())),
+    pa.array(
+        [[(1, [{"a": 1}]), (2, None)], []], pa.map_(pa.int8(), pa.list_(pa.struct([REQUIRED])))
+    ),
+    pa.array([[[("k", "v")], None], []], pa.list_(pa.map_(pa.string(), pa.string()))),
+    pa.array([bytes(range(16)), b"\xff" * 16], pa.uuid()),
+    *(pa.array([time(0), time(23, 59, 59)], pa.time32(unit)) for unit in ("s", "ms")),
+    *(pa.array([time(0), time(23, 59, 59, 999999)], pa.time64(unit)) for unit in ("us", "ns")),
+    *(pa.array([-1, 2**62], pa.duration(unit)) for unit in ("s", "ms", "us", "ns")),
 ]
 FRAME = {
     "id": [1, 2, 3],
@@ -59,13 +75,18 @@ FRAME = {
     "day": [date(2024, 2, 29), None, date(1969, 1, 1)],
     "at": [datetime(2024, 1, 2, 3, 4, 5, 6, UTC), None, datetime(1960, 1, 1, tzinfo=UTC)],
     "tags": [["x"], None, []],
+    "record": [{"a": 1, "b": "x"}, None, {"a": None, "b": ""}],
+    "clock": [time(1, 2, 3, 4), None, time(0)],
+    "span": [timedelta(days=-2), None, timedelta(microseconds=1)],
     "nothing": [None, None, None],
 }
 CLICKHOUSE_ROWS = """
     SELECT number AS n, toInt8(-n) AS small, n / 3 AS ratio, n % 2 = 0 ? NULL : toString(n) AS odd,
         toLowCardinality(toString(n % 3)) AS label, toDate(n) AS day, toDateTime(n) AS second,
         toDateTime64(n, 3, 'Asia/Tokyo') AS instant, toDecimal64(n, 2) AS price, range(n) AS items,
-        toFixedString('ab', 3) AS code, CAST('a' AS Enum8('a' = 1)) AS choice, unhex('ff') AS raw
+        toFixedString('ab', 3) AS code, CAST('a' AS Enum8('a' = 1)) AS choice, unhex('ff') AS raw,
+        (n, odd) AS pair, map(label, items) AS lookup, reinterpretAsUUID(n + 1) AS id,
+        toIPv4(n) AS address, toInt128(-n) AS wide
     FROM numbers(7) SETTINGS max_block_size = 3
 """
 
