@@ -18,6 +18,7 @@ from column_codec.types.registry import register
 from column_codec.types.strings import STRING
 
 _TEXT = pa.string(), pa.large_string(), pa.string_view()
+_SPARE_BYTES = 46
 _IPV4_IN_IPV6 = bytes(10) + b"\xff\xff"
 
 
@@ -31,7 +32,7 @@ class Address(FixedWidth):
 
     def to_arrow(self, column: FixedColumn, binary: bool) -> pa.Array:
         offsets = allocate(len(column) + 1, np.int64)
-        chars = allocate(self._longest_text * len(column) + 1, np.uint8)
+        chars = allocate(self._longest_text * len(column) + _SPARE_BYTES, np.uint8)
         addresses = converted(column.data, self._network_dtype)
         _addresses.to_text(self._byte_rows(addresses), offsets, chars)
         return STRING.to_arrow(StringColumn(STRING, offsets, chars[: offsets[-1]].copy()), False)
