@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.report import Report
 from harness import tpch
 
-SUITES = ["fetch"]
+SUITES = ["fetch", "codec"]
 
 
 def main() -> None:

@@ -72,6 +72,13 @@ class ClickHouse:
                 code = int(error.headers["X-ClickHouse-Exception-Code"])
                 raise ClickHouseError(code, error.read().decode(errors="replace")) from None
 
+    def wait_until_not_running(self, mark: str) -> None:
+        """Until no query has `mark` in its text or as its id. pytest's timeout bounds the wait."""
+        sql = """SELECT 1 FROM system.processes WHERE query_id != queryID()
+            AND (position(query, {mark:String}) OR query_id = {mark:String})"""
+        while self.http(sql, param_mark=mark):
+            time.sleep(0.02)
+
 
 @contextmanager
 def start_clickhouse() -> Iterator[ClickHouse]:

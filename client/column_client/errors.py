@@ -21,3 +21,11 @@ class NetworkError(Error):
 
 class UsageError(Error, ValueError):
     """A call was wrong, whatever the server would have said."""
+
+
+class QueryCancelled(Error):
+    """`cancel` or `close` ended the query before its result was whole."""
+
+
+class QueryTimeout(Error, TimeoutError):
+    """The query kept the client waiting for longer than its `timeout`, and was stopped."""

@@ -3,33 +3,59 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, chain
 from typing import Any
 
+import pyarrow as pa
+
+from column_client.request import Reply, Stats
 from column_codec import Block, Column
 from column_codec.columns import lazy
 from column_codec.columns.base import row_number
 from column_codec.convert import numpy, python
 from column_codec.convert.tabular import Tabular
 from column_codec.memory import Array
+from column_codec.native.sizing import eager_pieces
 
 
-@dataclass
-class Stats:
-    wire_bytes: int = 0
-    """Bytes received for this query, as they crossed the wire."""
+class Answer:
+    """What a result and a stream both say of their query."""
+
+    @property
+    def _reply(self) -> Reply:
+        raise NotImplementedError
+
+    @property
+    def query_id(self) -> str:
+        return self._reply.query_id
+
+    @property
+    def stats(self) -> Stats:
+        return self._reply.stats
+
+    @property
+    def totals(self) -> Block | None:
+        """The row of WITH TOTALS."""
+        return self._reply.totals
+
+    @property
+    def extremes(self) -> Block | None:
+        """With the setting `extremes`, a row of minimums and a row of maximums."""
+        return self._reply.extremes
 
 
-class Result(Tabular):
+class Result(Tabular, Answer):
     """The rows of a query. Nothing is expanded or converted until it is asked for."""
 
-    def __init__(self, header: Block, blocks: list[Block], stats: Stats) -> None:
-        self.names = header.names
+    def __init__(self, reply: Reply, blocks: list[Block]) -> None:
+        self.names = reply.header.names
         self.blocks = blocks
-        self.stats = stats
-        self._header = header
+        self._finished_reply = reply
+
+    @property
+    def _reply(self) -> Reply:
+        return self._finished_reply
 
     def __len__(self) -> int:
         return sum(map(len, self.blocks))
@@ -38,8 +64,22 @@ class Result(Tabular):
         """A column, by name or by position."""
         return ResultColumn(self._chunks(self._position(key)))
 
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        """The rows in the types of `to_arrow(flat=True)`, expanded a batch at a time."""
+        return arrow_reader(self._reply.header, self.blocks).__arrow_c_stream__(requested_schema)
+
     def _chunks(self, position: int) -> list[Column]:
-        return [block.columns[position] for block in self.blocks or [self._header]]
+        return [block.columns[position] for block in self.blocks or [self._reply.header]]
+
+
+def arrow_reader(header: Block, blocks: Iterable[Block]) -> pa.RecordBatchReader:
+    def batches() -> Iterator[pa.RecordBatch]:
+        for block in blocks:
+            is_lazy = any(column.is_replicated for column in block.columns)
+            for piece in eager_pieces(block) if is_lazy else [block]:
+                yield from piece.to_arrow(flat=True).to_batches()
+
+    return pa.RecordBatchReader.from_batches(header.to_arrow(flat=True).schema, batches())
 
 
 class ResultColumn:

@@ -1,131 +1,235 @@
-"""The client's side of the conversation, without I/O.
+"""The conversation on one open socket.
 
-Each step is a generator. Like a decoder it yields a buffer to fill, and it may also yield a list
-of buffers to send. A step that is abandoned, or that raises anything but a ServerError, leaves
-the session in an unknown state: its socket must be closed.
+After any error but a ServerError, its state is unknown and it must be closed.
 """
 
-from collections.abc import Generator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypeVar
+from __future__ import annotations
 
-from column_client.errors import NetworkError, ServerError
-from column_client.options import Options
-from column_client.result import Stats
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from column_client.errors import NetworkError, QueryTimeout, ServerError
+from column_client.links.base import Link
+from column_client.options import Address, Options
+from column_client.request import Reply
 from column_codec import Block, DecodeError, revisions
-from column_codec.memory import Buffer
-from column_codec.protocol.block_packets import Data
+from column_codec.native.frames import Compression
+from column_codec.protocol import server_packets as server
+from column_codec.protocol.block_packets import Data, Extremes, Totals
 from column_codec.protocol.channel import Channel
-from column_codec.protocol.client_packets import Addendum, Cancel, ClientHello, ClientInfo, Query
+from column_codec.protocol.client_packets import (
+    Addendum,
+    Cancel,
+    ClientHello,
+    ClientInfo,
+    Ping,
+    Query,
+)
 from column_codec.protocol.records import IMPORTANT, Setting
-from column_codec.protocol.server_packets import EndOfStream, Failure, ServerHello, TimezoneUpdate
 
 T = TypeVar("T")
-Step: TypeAlias = Generator[memoryview | list[Buffer], int, T]
 
 _NAME = "column-client"
-
-
-@dataclass
-class Reply:
-    """What has come back for one query so far."""
-
-    header: Block = field(default_factory=lambda: Block([], []))
-    stats: Stats = field(default_factory=Stats)
-    is_over: bool = False
+_SECONDS_IN_A_WEEK = 7 * 24 * 3600
 
 
 class Session:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, link: Link, address: Address, options: Options) -> None:
+        self.link = link
+        self.address = address
+        self.server_zone = "UTC"
+        self.patience: float | None = options.connect_timeout
+        """The seconds that may still be spent waiting for the server."""
         self._options = options
-        self._channel = Channel.for_client(options.revision)
-        self._server_zone = "UTC"
+        self._channel = Channel.for_client(options.revision, options.limits)
+        self._courtesy_settings: dict[str, str] = {}
 
-    def handshake(self) -> Step[None]:
-        options = self._options
-        yield self._channel.encode(
-            ClientHello(
-                name=_NAME,
-                revision=options.revision,
-                database=options.database,
-                user=options.user,
-                password=options.password,
-            )
-        )
+    @classmethod
+    async def open(cls, link_class: type[Link], address: Address, options: Options) -> Session:
         try:
-            hello = yield from self._channel.decode()
+            session = cls(await link_class.open(address, options), address, options)
+        except OSError as error:
+            raise NetworkError(f"cannot connect to {address}: {_cause(error)}") from error
+        try:
+            await session._handshake()
+        except BaseException:
+            session.link.close()
+            raise
+        return session
+
+    @property
+    def revision(self) -> int:
+        return self._channel.revision
+
+    async def _handshake(self) -> None:
+        options = self._options
+        try:
+            await self._send(
+                ClientHello(
+                    name=_NAME,
+                    revision=options.revision,
+                    database=options.database,
+                    user=options.user,
+                    password=options.password,
+                )
+            )
+            hello = await self._next_packet()
+        except QueryTimeout:
+            raise NetworkError(f"{self.address} did not answer in time") from None
         except DecodeError:
             hello = None
-        if isinstance(hello, Failure):
+        if isinstance(hello, server.Failure):
             raise ServerError(hello.code, hello.message)
-        if not isinstance(hello, ServerHello):
-            raise NetworkError(f"{options.address} does not speak ClickHouse's native protocol")
+        if not isinstance(hello, server.ServerHello):
+            raise NetworkError(f"{self.address} does not speak ClickHouse's native protocol")
         if hello.revision < revisions.OLDEST:
             raise NetworkError(
-                f"{options.address} speaks revision {hello.revision}; "
+                f"{self.address} speaks revision {hello.revision}; "
                 f"the oldest supported is {revisions.OLDEST}"
             )
-        defaults = {setting.name: setting.value for setting in hello.settings}
-        self._server_zone = defaults.get("session_timezone") or hello.zone
-        yield self._channel.encode(
-            Addendum(parallel_replicas_version=hello.parallel_replicas_version)
-        )
+        if "chunked" in (hello.send_chunking, hello.receive_chunking):
+            raise NetworkError(f"{self.address} insists on the chunked protocol")
+        self._adopt_profile(hello)
+        await self._send(Addendum(parallel_replicas_version=hello.parallel_replicas_version))
 
-    def ask(self, sql: str, settings: Mapping[str, Any]) -> Step[Reply]:
-        """Send a query, and read up to its header or its end."""
+    def _adopt_profile(self, hello: server.ServerHello) -> None:
+        profile = {setting.name: setting.value for setting in hello.settings}
+        self.server_zone = profile.get("session_timezone") or hello.zone
+        # A read-only user's query fails if it changes any setting, so we add ours only where
+        # the server shows that this user is not one, or where the URL asked for ZSTD.
         compression = self._options.compression
-        sent = {"network_compression_method": compression.name} if compression else {}
-        sent |= {name: _setting_text(value) for name, value in settings.items()}
-        self._channel.compression = compression
-        self._channel.source.zone = sent.get("session_timezone") or self._server_zone
-        query = Query(
-            client=ClientInfo(name=_NAME, revision=self._options.revision),
-            settings=tuple(Setting(name, value, IMPORTANT) for name, value in sent.items()),
-            is_compressed=compression is not None,
-            sql=sql,
+        may_change = self.revision >= revisions.SERVER_SETTINGS and profile.get("readonly") != "1"
+        if compression and (may_change or (compression is Compression.ZSTD and not profile)):
+            self._courtesy_settings["network_compression_method"] = compression.name
+        if may_change:
+            # Or else the server gives up on a consumer that pauses for five minutes.
+            self._courtesy_settings["send_timeout"] = str(_SECONDS_IN_A_WEEK)
+
+    async def ping(self) -> None:
+        await self._send(Ping())
+        if not isinstance(await self._next_packet(), server.Pong):
+            raise NetworkError(f"{self.address} did not answer a ping")
+
+    async def ask(
+        self,
+        reply: Reply,
+        settings: Mapping[str, Any],
+        zone: str,
+        parameters: Sequence[Setting] = (),
+        tables: Sequence[Data] = (),
+    ) -> None:
+        """Send a query, and read up to its header or its end."""
+        self.patience = reply.request.timeout
+        self._channel.compression = self._options.compression
+        self._channel.source.zone = zone
+        ours = (
+            Setting(*each) for each in self._courtesy_settings.items() if each[0] not in settings
         )
-        yield self._channel.encode(query, Data())
-        reply = Reply()
+        theirs = (
+            Setting(name, _setting_text(value), IMPORTANT) for name, value in settings.items()
+        )
+        query = Query(
+            query_id=reply.query_id,
+            client=ClientInfo(name=_NAME, revision=self._options.revision),
+            settings=(*ours, *theirs),
+            is_compressed=self._options.compression is not None,
+            sql=reply.request.sql,
+            parameters=tuple(parameters),
+        )
+        await self._send(query, *tables, Data(), is_heavy=bool(tables))
         while not (reply.is_over or reply.header.names):
-            if (block := (yield from self._receive(reply))) is not None:
+            if (block := await self._receive(reply)) is not None:
                 reply.header = block
         if len(reply.header):
             raise DecodeError("the server sent rows before its header")
-        return reply
 
-    def next_block(self, reply: Reply) -> Step[Block | None]:
+    async def next_block(self, reply: Reply) -> Block | None:
         """The next block that has rows, or None at the end."""
         while not reply.is_over:
-            if block := (yield from self._receive(reply)):
+            if block := await self._receive(reply):
                 if (block.names, block.types) != (reply.header.names, reply.header.types):
                     raise DecodeError("a block's columns differ from those of the header")
                 return block
         return None
 
-    def cancel(self, reply: Reply) -> Step[None]:
-        """Stop the query, and drop what was already on its way."""
-        yield self._channel.encode(Cancel())
-        while not reply.is_over:
-            yield from self._receive(reply)
+    async def send_rows(self, reply: Reply, block: Block) -> None:
+        """One block of an INSERT. A block with no columns is the last."""
+        try:
+            await self._send(Data(block), is_heavy=bool(block))
+        except NetworkError:
+            # The server may have said why it hung up.
+            await self.next_block(reply)
+            raise
+        # The server answers each block, and would stall if its answers were left unread.
+        while not reply.is_over and (self._channel.source.buffered or self.link.has_input()):
+            await self._receive(reply)
 
-    def _receive(self, reply: Reply) -> Step[Block | None]:
+    async def cancel(self, reply: Reply) -> None:
+        """Stop the query, and drop what was already on its way."""
+        await self._send(Cancel())
+        while not reply.is_over:
+            await self._receive(reply)
+
+    async def _receive(self, reply: Reply) -> Block | None:
         """Take in one packet."""
-        source = self._channel.source
+        source, stats = self._channel.source, reply.stats
         before = source.received
-        packet = yield from self._channel.decode()
-        reply.stats.wire_bytes += source.received - before
+        packet = await self._next_packet()
+        stats.wire_bytes += source.received - before
         match packet:
             case Data(block):
                 return block
-            case EndOfStream():
+            case server.Progress():
+                stats.read_rows += packet.read_rows
+                stats.read_bytes += packet.read_bytes
+                stats.total_rows += packet.total_rows
+                stats.written_rows += packet.written_rows
+                if reply.request.on_progress is not None:
+                    reply.request.on_progress(stats)
+            case server.EndOfStream():
                 reply.is_over = True
-            case Failure(code=code, message=message):
+            case server.Failure(code=code, message=message):
                 reply.is_over = True
                 raise ServerError(code, message)
-            case TimezoneUpdate(zone):
-                source.zone = zone or self._server_zone
+            case Totals(block):
+                reply.totals = block
+            case Extremes(block):
+                reply.extremes = block
+            case server.TableColumns():
+                reply.wants_rows = True
+            case server.TimezoneUpdate(zone):
+                source.zone = zone or self.server_zone
         return None
+
+    async def _next_packet(self) -> Any:
+        return await self._wait(self.link.read, self._channel.decode())
+
+    async def _send(self, *packets: Any, is_heavy: bool = False) -> None:
+        encode = partial(self._channel.encode, *packets)
+        await self._wait(self.link.write, await self.link.compute(encode) if is_heavy else encode())
+
+    async def _wait(self, move: Callable[[Any, float | None], Awaitable[T]], what: Any) -> T:
+        start = time.monotonic()
+        try:
+            if self.patience is not None and self.patience <= 0:
+                raise TimeoutError
+            return await move(what, self.patience)
+        except OSError as error:
+            if isinstance(error, TimeoutError) and error.errno is None:
+                raise QueryTimeout(f"{self.address} did not finish in time") from None
+            raise NetworkError(
+                f"the connection to {self.address} failed: {_cause(error)}"
+            ) from error
+        finally:
+            if self.patience is not None:
+                self.patience -= time.monotonic() - start
 
 
 def _setting_text(value: Any) -> str:
     return str(int(value) if isinstance(value, bool) else value)
+
+
+def _cause(error: OSError) -> str:
+    return str(error) or type(error).__name__

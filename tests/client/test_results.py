@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 import column_client
+from column_client.blocking import open_connection
 from column_client.options import parse_url
 from column_codec import revisions
 
@@ -39,7 +40,7 @@ def test_a_join_arrives_replicated(clickhouse, compression):
 @pytest.mark.parametrize("compression", ["none", "lz4"])
 def test_every_revision(clickhouse, revision, compression):
     options = replace(parse_url(f"{clickhouse.url}?compression={compression}"), revision=revision)
-    with column_client.Connection(options) as conn:
+    with open_connection(options) as conn:
         result = conn.query(JOIN)
     assert sorted(result.rows()) == JOINED
     assert result["name"].is_replicated == (revision >= revisions.REPLICATED)

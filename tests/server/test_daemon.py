@@ -87,11 +87,11 @@ def test_a_reader_that_stalls_stops_its_join_and_nobody_else(node, conn):
 
 
 def test_cancel_stops_a_join_and_keeps_the_connection(node, conn):
-    link = conn._link
+    link = conn._core._session
     with conn.stream(ENDLESS) as blocks:
         next(blocks)
     assert conn.query("SELECT 1").rows() == [(1,)]
-    assert conn._link is link
+    assert conn._core._session is link
 
 
 def test_a_client_that_leaves_stops_a_join_that_sends_nothing(node):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import column_client
+from column_client.blocking import open_connection
 from column_client.options import parse_url
 from harness.tpch import WORKLOADS
 
@@ -81,7 +82,7 @@ def test_max_block_size_is_kept(conn):
 
 
 def test_an_older_client_gets_small_expanded_blocks(node):
-    with column_client.Connection(replace(parse_url(node.url), revision=54481)) as old:
+    with open_connection(replace(parse_url(node.url), revision=54481)) as old:
         result = old.query(f"{FAN_OUT} LIMIT 50000")
     assert len(result) == 50_000
     assert not result["text"].is_replicated

@@ -1,8 +1,12 @@
 """remote(), reading from our node and from real ClickHouse."""
 
+import os
+import signal
+
 import pytest
 
 import column_client
+from harness.node import start_node
 from harness.processes import free_ports
 from harness.proxy import cutting_proxy
 
@@ -73,3 +77,33 @@ def test_only_plain_loopback_addresses_are_reached(through, node, host):
     with pytest.raises(column_client.ServerError, match="loopback") as caught:
         through.query(f"SELECT * FROM remote('{host}:{node.port}', region)")
     assert caught.value.code == 491
+
+
+def slow(clickhouse, mark):
+    """One row at once, and then none for an hour."""
+    inner = (
+        f"SELECT number AS {mark} FROM numbers(36000) WHERE NOT sleepEachRow(0.1) AND number = 0"
+        " SETTINGS max_block_size = 1"
+    )
+    return f"SELECT * FROM remote('{clickhouse.address}', view({inner}))"
+
+
+def test_a_block_is_passed_on_before_the_next_one_comes(through, clickhouse):
+    assert through.query(f"{slow(clickhouse, 'limited')} LIMIT 1").rows() == [(0,)]
+    clickhouse.wait_until_not_running("limited")
+
+
+def test_cancel_reaches_a_node_that_is_sending_nothing(through, clickhouse):
+    session = through._core._session
+    with through.stream(slow(clickhouse, "cancelled")) as blocks:
+        assert next(blocks).rows() == [(0,)]
+    clickhouse.wait_until_not_running("cancelled")
+    assert through._core._session is session
+
+
+def test_a_node_stops_while_it_waits_for_another(clickhouse):
+    with start_node() as node, column_client.connect(node.url) as conn:
+        blocks = conn.stream(slow(clickhouse, "stopped"))
+        next(blocks)
+        os.kill(node.pid, signal.SIGTERM)
+        assert os.waitid(os.P_PID, node.pid, os.WEXITED | os.WNOWAIT).si_status == 0

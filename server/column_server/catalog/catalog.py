@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Mapping
 
+from column_server.cancellation import Cancellation
 from column_server.catalog.remote import RemoteTable
 from column_server.catalog.table import Table
 from column_server.errors import Code, QueryError
@@ -10,8 +11,15 @@ from column_server.settings import Settings
 
 
 class Catalog:
-    def __init__(self, tables: Mapping[str, Table]) -> None:
-        self._tables = dict(tables)
+    def __init__(
+        self, tables: Mapping[str, Table], cancellation: Cancellation | None = None
+    ) -> None:
+        self._tables = tables
+        self._cancellation = cancellation or Cancellation()
+
+    def for_query(self, cancellation: Cancellation) -> "Catalog":
+        """The same tables, with waits for other nodes that end when the query is cancelled."""
+        return Catalog(self._tables, cancellation)
 
     def table(self, name: str) -> Table:
         if name in self._tables:
@@ -27,4 +35,4 @@ class Catalog:
     def remote(
         self, address: str, source: str, user: str, password: str, settings: Settings
     ) -> Table:
-        return RemoteTable(address, source, user, password, settings)
+        return RemoteTable(address, source, user, password, settings, self._cancellation)

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
-from column_client import Connection, ServerError, Stream, UsageError
-from column_client.options import Options, is_loopback, parse_url
+from column_client import Connection, ServerError, UsageError
+from column_client.core import Core
+from column_client.links.blocking import BlockingLink
+from column_client.options import Address, Options, parse_address
+from column_client.streams import Stream
 from column_codec import Block, Error
 from column_codec.quoting import quote_name
 from column_codec.types import DataType, parse_type
+from column_server.cancellation import Cancellation
 from column_server.catalog.table import Table
 from column_server.errors import Code, QueryError, unsupported
 from column_server.settings import Settings
@@ -17,10 +20,20 @@ from column_server.settings import Settings
 class RemoteTable(Table):
     """Lives for one query. `source` is SQL for the other node: a quoted name, or `view(...)`."""
 
+    is_streamed = True
+
     def __init__(
-        self, address: str, source: str, user: str, password: str, settings: Settings
+        self,
+        address: str,
+        source: str,
+        user: str,
+        password: str,
+        settings: Settings,
+        cancellation: Cancellation,
     ) -> None:
-        self._options = replace(_parse_address(address), user=user, password=password)
+        self._address = _allowed(address)
+        self._options = Options(addresses=(self._address,), user=user, password=password)
+        self._cancellation = cancellation
         self._source = source
         self._settings = settings
         with self._stream(f"DESC TABLE {source}") as blocks:
@@ -50,27 +63,28 @@ class RemoteTable(Table):
     def _stream(self, sql: str) -> Iterator[Stream]:
         try:
             with (
-                Connection(self._options) as connection,
+                Connection(Core(self._options, BlockingLink)) as connection,
+                self._cancellation.interrupting(connection.close),
                 connection.stream(sql, settings=self._settings.changes()) as blocks,
+                # Closed before its stream, so that leaving early does not wait for the other node.
+                connection,
             ):
                 yield blocks
         except Error as error:
             code = error.code if isinstance(error, ServerError | QueryError) else Code.NETWORK_ERROR
             cause = error.message if isinstance(error, ServerError) else error
-            raise QueryError(code, f"From {self._options.address}: {cause}") from error
+            raise QueryError(code, f"From {self._address}: {cause}") from error
 
 
-def _parse_address(address: str) -> Options:
-    if set(address) & set(",|{"):
+def _allowed(text: str) -> Address:
+    if set(text) & set(",|{"):
         raise unsupported("remote() with several addresses")
     try:
-        if set(address) & set("@/?#"):
-            raise UsageError
-        options = parse_url(f"clickhouse://{address}")
+        address = parse_address(text)
     except UsageError:
-        raise QueryError(Code.BAD_ARGUMENTS, f"{address!r} is not a host:port address") from None
-    if not is_loopback(options.host):
+        raise QueryError(Code.BAD_ARGUMENTS, f"{text!r} is not a host:port address") from None
+    if not address.is_loopback:
         raise QueryError(
-            Code.UNACCEPTABLE_URL, f"remote() reaches loopback addresses only, not {address!r}"
+            Code.UNACCEPTABLE_URL, f"remote() reaches loopback addresses only, not {text!r}"
         )
-    return options
+    return address

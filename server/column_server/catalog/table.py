@@ -10,6 +10,9 @@ from column_codec.types import DataType
 class Table(ABC):
     """Safe to use from several threads. Failures are QueryErrors that name the table's source."""
 
+    is_streamed = False
+    """Whether a scan may wait a long time between blocks."""
+
     @property
     @abstractmethod
     def schema(self) -> Mapping[str, DataType]: ...

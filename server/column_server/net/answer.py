@@ -1,7 +1,6 @@
 """The answer to one query, as bytes. It is computed as it is pulled, never on the event loop."""
 
 import logging
-import threading
 from collections.abc import Generator, Iterator
 
 from column_codec import Block, ConversionError, DecodeError, revisions
@@ -12,12 +11,12 @@ from column_codec.protocol.channel import Channel
 from column_codec.protocol.client_packets import COMPLETE, Query
 from column_codec.protocol.records import IMPORTANT
 from column_codec.protocol.server_packets import EndOfStream, Failure
+from column_server.cancellation import Cancellation
 from column_server.catalog import Catalog
 from column_server.errors import Code, QueryError, unsupported
-from column_server.operators import Execution, morsels_of
+from column_server.operators import Execution, is_streamed, morsels_of
 from column_server.operators.execution import mapped
-from column_server.operators.expand import expand
-from column_server.operators.output import settle
+from column_server.operators.output import expand, settle
 from column_server.optimizer import optimize
 from column_server.settings import Settings
 from column_server.sql import bind_query
@@ -27,32 +26,33 @@ _FROM_A_USER = 1
 
 
 def answer(
-    query: Query, catalog: Catalog, channel: Channel, cancelled: threading.Event
+    query: Query, catalog: Catalog, channel: Channel, cancellation: Cancellation
 ) -> Generator[list[Buffer], None, None]:
     """Encoded packets, of which the last is EndOfStream or a Failure."""
     try:
-        yield from _blocks(query, catalog, channel, cancelled)
+        yield from _blocks(query, catalog, channel, cancellation)
     except Exception as error:
-        if not cancelled.is_set():
+        if not cancellation.is_cancelled:
             yield channel.encode(failure_of(error))
             return
     yield channel.encode(EndOfStream())
 
 
 def _blocks(
-    query: Query, catalog: Catalog, channel: Channel, cancelled: threading.Event
+    query: Query, catalog: Catalog, channel: Channel, cancellation: Cancellation
 ) -> Iterator[list[Buffer]]:
     if query.stage != COMPLETE:
         raise unsupported(
             f"Query stage {query.stage} (aggregate or sort outside a subquery: "
             "SELECT ... FROM (SELECT * FROM remote(...)))"
         )
-    bound = bind_query(query.sql, catalog, _settings_of(query))
+    bound = bind_query(query.sql, catalog.for_query(cancellation), _settings_of(query))
     settings = bound.settings
     if query.is_compressed:
         channel.compression = Compression[settings.network_compression_method]
-    execution = Execution(settings, cancelled)
-    morsels = morsels_of(optimize(bound.plan, settings), execution)
+    plan = optimize(bound.plan, settings)
+    execution = Execution(settings, cancellation, is_streamed(plan))
+    morsels = morsels_of(plan, execution)
     stays_lazy = (
         channel.revision >= revisions.REPLICATED
         and settings.enable_lazy_columns_replication

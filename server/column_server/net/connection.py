@@ -1,10 +1,10 @@
 """The life of one client's connection."""
 
 import asyncio
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from column_client.links.wire import Wire
 from column_codec import Error, Limits, revisions
 from column_codec.native.frames import Compression
 from column_codec.protocol.block_packets import Data, Scalar
@@ -23,10 +23,10 @@ from column_codec.protocol.server_packets import (
     TablesStatusResponse,
     TableStatus,
 )
+from column_server.cancellation import Cancellation
 from column_server.catalog import Catalog
 from column_server.errors import Code, QueryError, unsupported
 from column_server.net.answer import answer, failure_of
-from column_server.net.wire import Wire
 
 _HELLO = ServerHello(name="column-server", display_name="column-server")
 _LIMITS = Limits(max_block_bytes=1 << 28)
@@ -97,15 +97,15 @@ class Connection:
         raise _unexpected(packet)
 
     async def _answer(self, query: Query) -> None:
-        cancelled = threading.Event()
+        cancellation = Cancellation()
 
         def cancel_if_asked(packet: asyncio.Task[Any]) -> None:
             if packet.cancelled() or packet.exception() or isinstance(packet.result(), Cancel):
-                cancelled.set()
+                cancellation.cancel()
 
         self._next_packet = asyncio.create_task(self._wire.read(self._channel.decode()))
         self._next_packet.add_done_callback(cancel_if_asked)
-        packets = answer(query, self._catalog, self._channel, cancelled)
+        packets = answer(query, self._catalog, self._channel, cancellation)
         try:
             # One packet is computed while the one before it is sent.
             coming = self._driver.submit(next, packets, None)
@@ -113,7 +113,7 @@ class Connection:
                 coming = self._driver.submit(next, packets, None)
                 await self._wire.write(buffers)
         except BaseException:
-            cancelled.set()
+            cancellation.cancel()
             self._driver.submit(packets.close)
             raise
 

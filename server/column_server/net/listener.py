@@ -3,11 +3,9 @@
 import asyncio
 import signal
 
+from column_client.links.wire import Wire
 from column_server.catalog import Catalog
 from column_server.net.connection import Connection
-from column_server.net.wire import Wire
-
-_STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 async def listen(catalog: Catalog, host: str, port: int) -> None:
@@ -20,14 +18,10 @@ async def listen(catalog: Catalog, host: str, port: int) -> None:
         task.add_done_callback(connections.pop)
 
     stop = asyncio.Event()
-    for number in _STOP_SIGNALS:
+    for number in signal.SIGINT, signal.SIGTERM:
         loop.add_signal_handler(number, stop.set)
     async with await loop.create_server(lambda: Wire(serve), host, port) as server:
         print(f"listening on {host}:{server.sockets[0].getsockname()[1]}", flush=True)
         await stop.wait()
         for wire in list(connections.values()):
             wire.abort()
-    # A query may still be waiting for another node. A second signal ends the process at once.
-    for number in _STOP_SIGNALS:
-        loop.remove_signal_handler(number)
-        signal.signal(number, signal.SIG_DFL)

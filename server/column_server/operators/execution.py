@@ -1,7 +1,6 @@
 """One query's share of the thread pool."""
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,14 +9,12 @@ from itertools import pairwise
 from typing import TypeAlias, TypeVar
 
 from column_codec import Block
-from column_server.errors import Code, QueryError
+from column_codec.native.sizing import LAZY_BLOCK_ROWS
+from column_server.cancellation import Cancellation
 from column_server.settings import Settings
 
 T = TypeVar("T")
 Morsel: TypeAlias = Callable[[], Block]
-
-LAZY_BLOCK_ROWS = 1 << 20
-"""Each block carries its own nested rows, so only a large one repays them."""
 
 _SHARED_FROM_ROWS = 1 << 16
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -26,24 +23,29 @@ _POOL = ThreadPoolExecutor(_CORES, "worker")
 
 
 class Execution:
-    def __init__(self, settings: Settings, cancelled: threading.Event) -> None:
+    """`is_streamed`: whether the next morsel may be long in coming, so none should wait for it."""
+
+    def __init__(self, settings: Settings, cancellation: Cancellation, is_streamed: bool) -> None:
         self.settings = settings
         self.threads = min(settings.max_threads or _CORES, _CORES)
         self.block_rows = settings.max_block_size or LAZY_BLOCK_ROWS
-        self._cancelled = cancelled
+        self._cancellation = cancellation
+        self._is_streamed = is_streamed
 
     def run(self, tasks: Iterable[Callable[[], T]]) -> Generator[T, None, None]:
         """The tasks' results, in order. At most `threads` are computed ahead of the reader."""
+        return self._run(tasks, 1 if self._is_streamed else self.threads)
+
+    def _run(self, tasks: Iterable[Callable[[], T]], threads: int) -> Generator[T, None, None]:
         pending: deque[Future[T]] = deque()
         try:
             for task in tasks:
-                if self._cancelled.is_set():
-                    raise QueryError(Code.QUERY_WAS_CANCELLED, "The query was cancelled")
-                if self.threads == 1:
+                self._cancellation.check()
+                if threads == 1:
                     yield task()
                     continue
                 pending.append(_POOL.submit(task))
-                while pending and (len(pending) > self.threads or pending[0].done()):
+                while pending and (len(pending) > threads or pending[0].done()):
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
@@ -56,7 +58,7 @@ class Execution:
         if rows < _SHARED_FROM_ROWS:
             return [work(0, rows)]
         ranges = even_ranges(rows, -(-rows // self.threads))
-        return list(self.run(partial(work, start, stop) for start, stop in ranges))
+        return list(self._run([partial(work, *each) for each in ranges], self.threads))
 
 
 def even_ranges(rows: int, most: int) -> Iterator[tuple[int, int]]:

@@ -1,36 +1,21 @@
-"""Output: the blocks as they will be sent."""
+"""The blocks as they will be sent: still lazy, or with every repeat copied."""
 
 from collections.abc import Iterator
 from functools import partial
 
-from column_codec import Block
-from column_codec.columns import ConstantColumn, FixedColumn, StringColumn
-from column_codec.limits import DEFAULT_LIMITS
-from column_server.operators.execution import Execution, Morsel, even_ranges, mapped, ready
-
-_SENT_BYTES = 64 << 20
-_EXPANDED_BYTES = DEFAULT_LIMITS.max_expanded_bytes // 4
+from column_codec.native.sizing import eager_pieces, lazy_pieces
+from column_server.operators.execution import Execution, Morsel, mapped, ready
 
 
 def settle(morsels: Iterator[Morsel], execution: Execution) -> Iterator[Morsel]:
-    """Compact each block, and cut it if it is large on the wire or past a reader's limits."""
-    for pieces in execution.run(mapped(morsels, _settled)):
-        yield from pieces
+    for pieces in execution.run(mapped(morsels, lazy_pieces)):
+        if len(pieces) == 1:
+            yield ready(pieces[0])
+        else:
+            yield from (partial(piece.compacted, give_up=True) for piece in pieces)
 
 
-def _settled(block: Block) -> list[Morsel]:
-    block = block.compacted(give_up=True)
-    sent = sum(
-        column.expanded_nbytes if isinstance(column, ConstantColumn) else column.nbytes
-        for column in block.columns
-    )
-    pieces = [block]
-    if sent > _SENT_BYTES:
-        rows = max(1, len(block) * _SENT_BYTES // sent)
-        pieces = [block.slice(start, stop) for start, stop in even_ranges(len(block), rows)]
-    indexed = [each for each in block.columns if not isinstance(each, FixedColumn | StringColumn)]
-    if len(block) * sum(column.widest_row for column in indexed) > _EXPANDED_BYTES:
-        pieces = [small for piece in pieces for small in piece.cut(len(piece), _EXPANDED_BYTES)]
-    if len(pieces) == 1:
-        return [ready(block)]
-    return [partial(piece.compacted, give_up=True) for piece in pieces]
+def expand(morsels: Iterator[Morsel], execution: Execution) -> Iterator[Morsel]:
+    cut = partial(eager_pieces, most_rows=execution.settings.max_block_size)
+    for pieces in execution.run(mapped(morsels, cut)):
+        yield from (piece.expanded for piece in pieces)

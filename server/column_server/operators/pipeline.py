@@ -6,13 +6,22 @@ from functools import partial
 from typing import assert_never
 
 from column_server.operators.execution import Execution, Morsel, mapped
-from column_server.operators.expand import expand
 from column_server.operators.filter import filter_block
 from column_server.operators.hash_join import hash_join
 from column_server.operators.limit import limit
+from column_server.operators.output import expand
 from column_server.operators.project import project_block
 from column_server.operators.scan import scan
 from column_server.plan import Filter, Join, Limit, Plan, Project, Scan, Side
+
+
+def is_streamed(plan: Plan) -> bool:
+    """Whether the rows that flow to the output come from a table that can be slow."""
+    if isinstance(plan, Scan):
+        return plan.table.is_streamed
+    if isinstance(plan, Join):
+        return is_streamed(plan.left if plan.build is Side.RIGHT else plan.right)
+    return is_streamed(plan.input)
 
 
 def morsels_of(plan: Plan, execution: Execution, *, whole: bool = False) -> Iterator[Morsel]:

@@ -7,9 +7,10 @@ from pyarrow import types as kinds
 from column_codec import Column, ConversionError
 from column_codec.columns import ConstantColumn, concatenate
 from column_codec.columns.runs import offsets_of
+from column_codec.convert.infer import ARROW_LISTS
 from column_codec.types import DataType
 from column_codec.types.base import UNFIT, column_from_arrow
-from column_server.catalog.formats.arrow_types import LISTS, ArrowTypes
+from column_server.catalog.formats.arrow_types import ArrowTypes
 
 _AS_BYTES = {
     pa.string(): pa.binary(),
@@ -62,7 +63,7 @@ def plain(
     if kinds.is_map(arrow):
         pairs = plain(array.view(pa.list_(arrow.field(0))), field, types)
         return pa.MapArray.from_arrays(pairs.offsets.cast(pa.int32()), *pairs.values.flatten())
-    if isinstance(arrow, LISTS):
+    if isinstance(arrow, ARROW_LISTS):
         offsets = offsets_of(pc.list_value_length(array).fill_null(0).to_numpy())
         items = plain(array.flatten(), arrow.value_field, types)
         return pa.LargeListArray.from_arrays(offsets, items)

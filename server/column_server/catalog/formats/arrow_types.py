@@ -1,37 +1,17 @@
 """The types that ClickHouse gives to the columns of Arrow and Parquet files."""
 
-import re
 from typing import ClassVar
 
 import pyarrow as pa
 from pyarrow import types as kinds
 
-from column_codec import DecodeError
+from column_codec.convert.infer import ARROW_LISTS, scalar_type_name
 from column_codec.errors import in_column
-from column_codec.quoting import quote_name, quote_string
+from column_codec.quoting import quote_name
 from column_codec.types import DataType, parse_type
 from column_server.catalog.formats.base import schema_of
 
-_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _INTERVALS = {"s": "Second", "ms": "Millisecond", "us": "Microsecond", "ns": "Nanosecond"}
-_OFFSET = re.compile(r"([+-]\d\d):?(\d\d)")
-_STRINGS = (
-    *(pa.string(), pa.large_string(), pa.string_view()),
-    *(pa.binary(), pa.large_binary(), pa.binary_view()),
-)
-_SIMPLE = {
-    **{pa.type_for_alias(f"int{bits}"): f"Int{bits}" for bits in (8, 16, 32, 64)},
-    **{pa.type_for_alias(f"uint{bits}"): f"UInt{bits}" for bits in (8, 16, 32, 64)},
-    **dict.fromkeys(_STRINGS, "String"),
-    pa.float16(): "Float32",
-    pa.float32(): "Float32",
-    pa.float64(): "Float64",
-    pa.bool_(): "Bool",
-    pa.date32(): "Date32",
-    pa.date64(): "DateTime",
-    pa.null(): "Nothing",
-}
-LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType
 
 
 class ArrowTypes:
@@ -75,7 +55,7 @@ class ArrowTypes:
             return _nullable_if(keeps_nulls, f"Tuple({', '.join(elements)})")
         if kinds.is_map(arrow):
             return f"Map({self.name(arrow.key_field)}, {self.name(arrow.item_field)})"
-        if isinstance(arrow, LISTS):
+        if isinstance(arrow, ARROW_LISTS):
             return f"Array({self.name(arrow.value_field)})"
         return _nullable_if(nullable, self.scalar(arrow))
 
@@ -83,20 +63,11 @@ class ArrowTypes:
         return bool(struct.nullable)
 
     def scalar(self, arrow: pa.DataType) -> str:
-        if arrow in _SIMPLE:
-            return _SIMPLE[arrow]
-        if kinds.is_decimal(arrow):
-            return f"Decimal({arrow.precision}, {arrow.scale})"
-        if kinds.is_fixed_size_binary(arrow):
-            return f"FixedString({arrow.byte_width})"
-        if kinds.is_timestamp(arrow):
-            zone = f", {quote_string(_zone(arrow.tz))}" if arrow.tz else ""
-            return f"DateTime64({_DIGITS[arrow.unit]}{zone})"
-        if kinds.is_time(arrow):
-            return f"Time64({_DIGITS[arrow.unit]})"
+        if kinds.is_date64(arrow):
+            return "DateTime"
         if kinds.is_duration(arrow):
             return f"Interval{_INTERVALS[arrow.unit]}"
-        raise DecodeError(f"the Arrow type {arrow} is not supported")
+        return scalar_type_name(arrow)
 
 
 class ParquetTypes(ArrowTypes):
@@ -136,8 +107,3 @@ def _is_always_set(field: pa.Field) -> bool:
 
 def _nullable_if(nullable: bool, name: str) -> str:
     return f"Nullable({name})" if nullable else name
-
-
-def _zone(name: str) -> str:
-    offset = _OFFSET.fullmatch(name)
-    return f"Fixed/UTC{offset[1]}:{offset[2]}:00" if offset else name

@@ -16,13 +16,21 @@ class Wire(asyncio.BufferedProtocol):
     Once the peer is gone, `read` and `write` raise ConnectionError.
     """
 
-    def __init__(self, on_connect: Callable[["Wire"], None]) -> None:
+    def __init__(self, on_connect: Callable[["Wire"], None] = lambda wire: None) -> None:
         self._on_connect = on_connect
         self._wanted: memoryview | None = None
         self._early = bytearray()
         self._decoded: asyncio.Future[Any] | None = None
         self._writable = asyncio.Event()
         self._writable.set()
+
+    @property
+    def has_input(self) -> bool:
+        return bool(self._early)
+
+    @property
+    def is_closing(self) -> bool:
+        return self._transport.is_closing()
 
     async def read(self, decoder: Decoder[T]) -> T:
         self._decoder = decoder
@@ -33,10 +41,14 @@ class Wire(asyncio.BufferedProtocol):
             self._wanted[:count] = self._early[:count]
             del self._early[:count]
             self._advance(count)
-        if not decoded.done():
-            self._require_open()
-            self._transport.resume_reading()
-        return cast(T, await decoded)
+        try:
+            if not decoded.done():
+                self._require_open()
+                self._transport.resume_reading()
+            return cast(T, await decoded)
+        finally:
+            # This also keeps asyncio from logging a failure that crossed with a cancellation.
+            decoded.cancel()
 
     async def write(self, buffers: list[Buffer]) -> None:
         self._require_open()
@@ -91,5 +103,5 @@ class Wire(asyncio.BufferedProtocol):
             self._decoded.set_exception(error)
 
     def _require_open(self) -> None:
-        if self._transport.is_closing():
+        if self.is_closing:
             raise ConnectionResetError("the peer closed the connection")

@@ -1,0 +1,1 @@
+"""Moving bytes: the only part of the client that differs between blocking and asyncio."""

@@ -1,0 +1,37 @@
+"""What a session needs of its socket.
+
+The client's logic is written once, as coroutines over a `Link`. The blocking link's coroutines
+never suspend, so the blocking client runs that logic without an event loop.
+"""
+
+from collections.abc import Callable
+from typing import Protocol, Self, TypeVar
+
+from column_client.options import Address, Options
+from column_codec.memory import Buffer
+from column_codec.reader import Decoder
+
+T = TypeVar("T")
+
+
+class Link(Protocol):
+    """Failures are OSErrors, and TimeoutError after `timeout` seconds. Either ends the link."""
+
+    @classmethod
+    async def open(cls, address: Address, options: Options) -> Self: ...
+
+    async def read(self, decoder: Decoder[T], timeout: float | None) -> T: ...
+
+    async def write(self, buffers: list[Buffer], timeout: float | None) -> None: ...
+
+    @staticmethod
+    async def compute(work: Callable[[], T]) -> T:
+        """Do heavy work, where it holds up nobody else."""
+
+    def has_input(self) -> bool:
+        """Whether the server has sent something that is still unread."""
+
+    def interrupt(self) -> None:
+        """Make a `read` or `write` that is under way fail, and all later ones."""
+
+    def close(self) -> None: ...

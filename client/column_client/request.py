@@ -1,0 +1,58 @@
+"""What is asked of the server, and what has come back so far."""
+
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+from column_codec import Block
+
+
+@dataclass
+class Stats:
+    """Running totals for one query. All but the first are as the server reports them."""
+
+    wire_bytes: int = 0
+    """Bytes received, as they crossed the wire."""
+    read_rows: int = 0
+    read_bytes: int = 0
+    total_rows: int = 0
+    """How many rows the server expects to read, or 0 if it cannot tell."""
+    written_rows: int = 0
+
+
+class QueryArguments(TypedDict, total=False):
+    settings: Mapping[str, Any] | None
+    query_id: str | None
+    """Made up if absent."""
+    timeout: float | None
+    """The seconds that may be spent waiting for the server. A stream's consumer does not count."""
+    on_progress: Callable[[Stats], object] | None
+    external_tables: Mapping[str, Any] | None
+    """Tables for this query alone, as a Block or anything that `Block.from_data` takes."""
+
+
+@dataclass
+class Request:
+    sql: str
+    params: Mapping[str, Any] | None = None
+    settings: Mapping[str, Any] | None = None
+    query_id: str | None = None
+    timeout: float | None = None
+    on_progress: Callable[[Stats], object] | None = None
+    external_tables: Mapping[str, Any] | None = None
+
+
+@dataclass
+class Reply:
+    request: Request
+    header: Block = field(default_factory=lambda: Block([], []))
+    stats: Stats = field(default_factory=Stats)
+    totals: Block | None = None
+    extremes: Block | None = None
+    wants_rows: bool = False
+    """Whether the server is waiting for the data of an INSERT."""
+    is_over: bool = False
+
+    def __post_init__(self) -> None:
+        self.query_id = self.request.query_id or str(uuid.uuid4())

@@ -1,0 +1,139 @@
+"""A query whose blocks are read one at a time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Iterator
+from typing import Any, Self
+
+from column_client.core import Core
+from column_client.errors import UsageError
+from column_client.links.blocking import complete
+from column_client.request import Reply, Request
+from column_client.result import Answer, arrow_reader
+from column_codec import Block
+
+
+class _Stream(Answer):
+    """`totals` and `extremes` arrive after the last block."""
+
+    def __init__(self, core: Core, request: Request) -> None:
+        self._core = core
+        self._request = request
+        self._process = os.getpid()
+        self._is_started = False
+        self._is_open = False
+        self._is_whole = False
+
+    @property
+    def _reply(self) -> Reply:
+        if not self._is_started:
+            raise UsageError("the stream has not started; use `async with` or `await`")
+        return self._started_reply
+
+    @property
+    def names(self) -> list[str]:
+        return self._reply.header.names
+
+    @property
+    def types(self) -> list[str]:
+        return self._reply.header.types
+
+    async def _start(self) -> Self:
+        if not self._is_started:
+            self._started_reply = await self._core.start(self._request)
+            self._is_started = self._is_open = True
+        return self
+
+    async def _next(self) -> Block | None:
+        if self._is_whole:
+            return None
+        if not self._is_open:
+            raise UsageError("the stream was closed before its end")
+        if self._process != os.getpid():
+            raise UsageError("a stream cannot be read in a forked child")
+        try:
+            block = await self._core.next_block(self._reply)
+        except BaseException:
+            await self._close()
+            raise
+        if block is None:
+            self._is_whole = True
+            await self._close()
+        return block
+
+    async def _close(self) -> None:
+        if self._take_ownership():
+            await self._core.finish(self._reply)
+
+    def _take_ownership(self) -> bool:
+        """Whether the query is still open, and is this process's to end."""
+        was_open, self._is_open = self._is_open, False
+        return was_open and self._process == os.getpid()
+
+
+class Stream(_Stream):
+    """An iterator over a query's blocks. Closing it early cancels the query."""
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Block:
+        if (block := complete(self._next())) is None:
+            raise StopIteration
+        return block
+
+    def close(self) -> None:
+        complete(self._close())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        self.close()
+
+    def __arrow_c_schema__(self) -> Any:
+        return self._reply.header.to_arrow(flat=True).schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        """The blocks that are left, in the types of `to_arrow(flat=True)`."""
+        return arrow_reader(self._reply.header, self._once()).__arrow_c_stream__(requested_schema)
+
+    def _once(self) -> Iterator[Block]:
+        # DuckDB scans a table as often as a query names it, and would find a second scan empty.
+        if self._is_whole:
+            raise UsageError("a stream can be read only once")
+        while (block := next(self, None)) is not None:
+            yield block
+
+
+class AsyncStream(_Stream):
+    """`async with conn.stream(sql) as blocks: async for block in blocks: ...`"""
+
+    def __await__(self) -> Generator[Any, None, Self]:
+        return self._start().__await__()
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Block:
+        await self._start()
+        if (block := await self._next()) is None:
+            raise StopAsyncIteration
+        return block
+
+    async def close(self) -> None:
+        await self._close()
+
+    async def __aenter__(self) -> Self:
+        return await self._start()
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._close()
+
+    def __del__(self) -> None:
+        if self._take_ownership():
+            self._core.abandon(self._reply)
