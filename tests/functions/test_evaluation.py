@@ -132,3 +132,38 @@ def test_refusals_name_their_cause():
         with pytest.raises(QueryError, match=words) as caught:
             apply(name, *arguments)
         assert caught.value.code == code
+
+
+def test_a_far_fetched_name_is_not_suggested():
+    with pytest.raises(QueryError, match=r"'now' is not among those that this server supports$"):
+        apply("now")
+
+
+def wide_block(rows=100_000):
+    """`s` would expand to 100 MB. `t` is plain, and equals it in the last row alone."""
+    wide = S.type.from_python(["a" * 1000, "b" * 1000])
+    index = Index.checked([0, 1] * (rows // 2), 2)
+    plain = T.type.from_python(["1"] * (rows - 1) + ["b" * 1000])
+    return Block(["s", "t"], [ReplicatedColumn(wide, index), plain])
+
+
+def test_wide_repeats_are_expanded_a_slice_at_a_time():
+    inner, outer, block = [], [], wide_block()
+    equal = watched(apply("equals", watched(apply("lower", S), inner), apply("lower", T)), outer)
+    (result,) = evaluate([apply("not", equal)], block)
+    assert result.to_list() == [1] * (len(block) - 1) + [0]
+    assert inner == [2]
+    assert sum(outer) == len(block)
+    assert max(outer) * 1000 <= 32 << 20
+
+
+def test_wide_repeats_that_need_no_expanding_are_not_sliced():
+    seen, block = [], wide_block()
+    evaluate([watched(apply("equals", apply("length", S), apply("length", T)), seen)], block)
+    assert seen == [len(block)]
+
+
+def test_slices_still_short_circuit():
+    block = wide_block()
+    guarded = apply("if", apply("equals", S, apply("upper", T)), apply("toInt8", S), 7)
+    assert evaluate([guarded], block)[0].to_list() == [7] * len(block)

@@ -70,3 +70,23 @@ def test_what_clickhouse_sends_on(judge, sql):
     assert isinstance(expected, Answer)
     remote = f"remote('{judge.node.address}'"
     assert judge.theirs(reading(rf"{remote}, default.\1)", rf"{remote}, view(\1))")) == expected
+
+
+def test_every_alias_of_a_number_or_string_type(judge):
+    families = judge.clickhouse.http(
+        "SELECT name FROM system.data_type_families"
+        " WHERE match(alias_to, '^(U?Int|Float|String|Bool|Decimal)') FORMAT TSV"
+    )
+    casts = [f"CAST(1, '{name.lower()}')" for name in families.decode().splitlines()]
+    expected = judge.theirs(sql := f"SELECT {', '.join(casts)}")
+    assert len(expected.names) > 60
+    assert judge.ours(sql) == expected
+
+
+@pytest.mark.parametrize("decimal", ["Decimal(9, 2)", "Decimal(15, 2)", "Decimal(30, 3)"])
+def test_a_decimal_among_floats(judge, decimal):
+    numbers = [f"{n / 100}" for n in range(-60, 120)]
+    sql = "SELECT " + ", ".join(f"CAST('{n}', '{decimal}') IN ({n}, 0.555)" for n in numbers)
+    expected = judge.theirs(sql)
+    assert isinstance(expected, Answer)
+    assert judge.ours(sql) == expected

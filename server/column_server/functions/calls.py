@@ -13,6 +13,7 @@ from column_server.functions.registry import Function, Overload, Request, find
 from column_server.functions.type_rules import (
     NULL,
     fits_dictionary,
+    is_opaque,
     without_dictionary,
     without_wrappers,
 )
@@ -47,6 +48,9 @@ def cast(expression: Expression, data_type: DataType, settings: Settings) -> Exp
 def _resolve(function: Function, arguments: Sequence[Expression], settings: Settings) -> Overload:
     types = [argument.type for argument in arguments]
     constants = [each.value if isinstance(each, Constant) else None for each in arguments]
+    for each in filter(is_opaque, types):
+        if not isinstance(without_wrappers(each), function.opaque):
+            raise Request(function.name, types, constants, settings).unsupported()
     varying = [each.type for each in arguments if not isinstance(each, Constant)]
     has_keys = not function.sees_dictionaries and any(isinstance(t, LowCardinality) for t in types)
     has_nulls = not function.sees_nulls and any(each.holds_nulls for each in types)

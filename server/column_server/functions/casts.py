@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from column_codec import ConversionError
-from column_codec.columns import ArrayColumn, Column, ConstantColumn, FixedColumn
+from column_codec.columns import ArrayColumn, Column, ConstantColumn, FixedColumn, NullableColumn
 from column_codec.columns.runs import rebased
 from column_codec.memory import Array, converted
 from column_codec.types import DataType
@@ -19,13 +19,26 @@ from column_codec.types.fixed_width import FixedWidth
 from column_codec.types.low_cardinality import LowCardinality
 from column_codec.types.nothing import NOTHING
 from column_codec.types.nullable import Nullable
-from column_codec.types.numbers import BOOL, Float, Integer, Number
+from column_codec.types.numbers import BOOL, UINT8, Float, Integer, Number
 from column_codec.types.strings import STRING, FixedString
 from column_server.errors import Code, QueryError, unsupported
 from column_server.functions import clock, text_forms, units
-from column_server.functions.operands import as_keys, data_of, nulls_of, strings_of, values_of
+from column_server.functions.operands import (
+    as_keys,
+    data_of,
+    nulls_of,
+    strings_of,
+    values_of,
+    without_keys,
+)
 from column_server.functions.registry import Overload
-from column_server.functions.type_rules import Integral, Numeric, Temporal, without_wrappers
+from column_server.functions.type_rules import (
+    Integral,
+    Numeric,
+    Temporal,
+    is_opaque,
+    without_wrappers,
+)
 from column_server.functions.wrappers import over_constants, over_dictionaries, over_nulls
 
 
@@ -38,10 +51,36 @@ def convert(column: Column, target: DataType) -> Column:
     return conversion(column.type, target).kernel([column])
 
 
+def widen(column: Column, common: DataType) -> Column:
+    """`convert` to a common type, which changes no value: a UInt8 keeps its byte as a Bool."""
+    if isinstance(column, ConstantColumn):
+        return ConstantColumn(widen(column.value, common), len(column))
+    return convert(_as_bool(column) if _innermost(common) == BOOL else column, common)
+
+
+def _innermost(data_type: DataType) -> DataType:
+    plain = without_wrappers(data_type)
+    return _innermost(plain.item) if isinstance(plain, ArrayOf) else plain
+
+
+def _as_bool(column: Column) -> Column:
+    column = without_keys(column)
+    if isinstance(column, ArrayColumn):
+        items = _as_bool(column.items)
+        return ArrayColumn(ArrayOf(items.type), column.offsets, items)
+    if isinstance(column, NullableColumn):
+        values = _as_bool(column.values)
+        return NullableColumn(Nullable(values.type), column.nulls, values)
+    return FixedColumn(BOOL, data_of(column)) if column.type == UINT8 else column
+
+
 def conversion(source: DataType, target: DataType) -> Overload:
     """The function of one argument that converts."""
     if source == target and not isinstance(without_wrappers(target), DateTime):
         return _step(target, lambda column: column)
+    plain = without_wrappers(source), without_wrappers(target)
+    if any(map(is_opaque, plain)) and plain[0] not in (plain[1], NOTHING):
+        raise unsupported(f"Conversion from {source} to {target}")
     if isinstance(source, LowCardinality):
         if isinstance(target, LowCardinality):
             return over_dictionaries(conversion(source.inner, target.inner), keep=True)

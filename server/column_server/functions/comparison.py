@@ -1,6 +1,7 @@
 """The six comparisons. No operand is rounded to the other's type."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
@@ -10,18 +11,28 @@ import pyarrow.compute as pc
 from column_codec.columns import Column, ConstantColumn
 from column_codec.memory import Array
 from column_codec.types import DataType
+from column_codec.types.addresses import Address
+from column_codec.types.base import UNFIT
 from column_codec.types.dates import Date
 from column_codec.types.datetimes import DateTime
 from column_codec.types.decimals import Decimal
 from column_codec.types.enums import Enum
 from column_codec.types.numbers import FLOAT64, UINT8, Float, Integer
 from column_codec.types.strings import STRING, FixedString
+from column_codec.types.uuids import Uuid
 from column_server.errors import Code, QueryError, unsupported
 from column_server.functions import units
 from column_server.functions.casts import convert
-from column_server.functions.operands import binary_of, data_of, flags, mask_of
+from column_server.functions.operands import binary_of, bytes_of, data_of, flags, mask_of
 from column_server.functions.registry import Overload, Request, register
-from column_server.functions.type_rules import Integral, Numeric, Temporal, Text, common_type
+from column_server.functions.type_rules import (
+    Bytewise,
+    Integral,
+    Numeric,
+    Temporal,
+    Text,
+    common_type,
+)
 
 _Comparer: TypeAlias = Callable[[np.ufunc, Column, Column], Array]
 _UFUNCS = {
@@ -53,7 +64,7 @@ def compare(request: Request) -> Overload:
 
 
 for _name in _UFUNCS:
-    register(_name, 2)(compare)
+    register(_name, 2, opaque=Bytewise if _name in ("equals", "notEquals") else ())(compare)
 
 
 def _can_fail(*types: DataType) -> bool:
@@ -69,6 +80,11 @@ def _can_fail(*types: DataType) -> bool:
 
 def read_as(text: Column, target: DataType) -> Column:
     """A constant string that stands for a value of another type."""
+    if isinstance(target, Uuid | Address):
+        with suppress(*UNFIT):
+            value = target.from_python([spelling := bytes_of(text).decode().lower()])
+            if str(value[0]) == spelling and "%" not in spelling:  # Python reads more spellings.
+                return value
     try:
         return convert(text, target)
     except QueryError as error:
@@ -85,6 +101,8 @@ def _comparer(request: Request, left: DataType, right: DataType) -> _Comparer:
 
     if both(Numeric) or both(Date) or (both(Integral | Enum) and (left == right or not both(Enum))):
         return _numbers
+    if both(Bytewise) and left == right:
+        return lambda ufunc, a, b: ufunc(data_of(a) == data_of(b), True)
     if both(Numeric | Decimal):
         if isinstance(left, Float) or isinstance(right, Float):
             return lambda ufunc, a, b: _numbers(ufunc, convert(a, FLOAT64), convert(b, FLOAT64))

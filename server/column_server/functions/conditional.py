@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,22 +18,33 @@ from column_codec.memory import Array
 from column_codec.types import DataType
 from column_codec.types.fixed_width import FixedWidth
 from column_codec.types.nothing import NOTHING
+from column_codec.types.nullable import Nullable
 from column_codec.types.numbers import BOOL, UINT8, Number
 from column_codec.types.strings import STRING
 from column_server.errors import Code, QueryError
-from column_server.functions.casts import conversion, convert
+from column_server.functions.casts import conversion, convert, widen
 from column_server.functions.comparison import compare
 from column_server.functions.logic import truth
 from column_server.functions.operands import data_of, flags, nulls_of, values_of
 from column_server.functions.registry import MANY, Overload, Request, register
-from column_server.functions.type_rules import NULL, branch_type, make_nullable, without_wrappers
+from column_server.functions.type_rules import (
+    NULL,
+    Bytewise,
+    branch_type,
+    make_nullable,
+    without_wrappers,
+)
 from column_server.functions.wrappers import over_constants, over_nulls
 
 
 def _choose(result: DataType, masks: Sequence[Array], branches: Sequence[Column]) -> Column:
     """In each row, the branch of the first mask that is set, or else the last branch."""
     rows = len(branches[0])
-    branches = [convert(branch, result) for branch in branches]
+    # Only to make a branch of multiIf Nullable does ClickHouse cast it.
+    casts = len(branches) > 2 and result.holds_nulls
+    branches = [
+        (convert if casts and not b.type.holds_nulls else widen)(b, result) for b in branches
+    ]
     if isinstance(result, FixedWidth):
         data = data_of(branches[-1] if masks else branches[-1].expanded())
         for mask, branch in zip(masks[::-1], branches[-2::-1], strict=True):
@@ -60,8 +72,13 @@ def _reached(columns: Sequence[Column], _: int) -> Array:
     return reached
 
 
-@register("if", 3, any_case="if", sees_nulls=True, keeps_dictionary=False, needed_rows=_reached)
-@register("multiIf", 3, MANY, sees_nulls=True, keeps_dictionary=False, needed_rows=_reached)
+_choice = partial(
+    register, sees_nulls=True, keeps_dictionary=False, needed_rows=_reached, opaque=Bytewise
+)
+
+
+@_choice("if", 3, any_case="if")
+@_choice("multiIf", 3, MANY)
 def _if(request: Request) -> Overload:
     if not len(request.types) % 2:
         raise QueryError(Code.NUMBER_OF_ARGUMENTS_DOESNT_MATCH, "multiIf needs a last, else branch")
@@ -77,8 +94,8 @@ def _if(request: Request) -> Overload:
     return Overload(result, kernel, _can_fail(types, result))
 
 
-@register("ifNull", 2, any_case="ifNull", sees_nulls=True)
-@register("coalesce", 0, MANY, any_case="coalesce", sees_nulls=True)
+@register("ifNull", 2, any_case="ifNull", sees_nulls=True, opaque=Bytewise)
+@register("coalesce", 0, MANY, any_case="coalesce", sees_nulls=True, opaque=Bytewise)
 def _coalesce(request: Request) -> Overload:
     used = []
     for position, each in enumerate(request.types):
@@ -96,7 +113,7 @@ def _coalesce(request: Request) -> Overload:
     def kernel(columns: Sequence[Column]) -> Column:
         *first, last = (columns[position] for position in used)
         # Converted as Nullable, so that what lies under a NULL cannot fail.
-        first = [convert(each, make_nullable(result)) for each in first]
+        first = [widen(each, make_nullable(result)) for each in first]
         branches = first if result.holds_nulls else map(values_of, first)
         return _choose(result, [~nulls_of(each) for each in first], [*branches, last])
 
@@ -125,22 +142,24 @@ def _null_if(request: Request) -> Overload:
     return Overload(result, kernel, equals.can_fail)
 
 
-@register("isNull", 1, any_case="isNull", sees_nulls=True, keeps_dictionary=False)
-@register("isNotNull", 1, sees_nulls=True, keeps_dictionary=False)
+@register("isNull", 1, any_case="isNull", sees_nulls=True, keeps_dictionary=False, opaque=DataType)
+@register("isNotNull", 1, sees_nulls=True, keeps_dictionary=False, opaque=DataType)
 def _is_null(request: Request) -> Overload:
+    if request.types[0].holds_nulls and not isinstance(request.types[0].storage, Nullable):
+        raise request.unsupported()
     return Overload(
         UINT8, lambda columns: flags(nulls_of(columns[0]) == (request.name == "isNull"))
     )
 
 
-@register("assumeNotNull", 1, sees_nulls=True)
+@register("assumeNotNull", 1, sees_nulls=True, opaque=Bytewise)
 def _assume_not_null(request: Request) -> Overload:
     if request.types[0] == NULL:
         raise request.unsupported()
     return Overload(without_wrappers(request.types[0]), lambda columns: values_of(columns[0]))
 
 
-@register("toNullable", 1, sees_nulls=True)
+@register("toNullable", 1, sees_nulls=True, opaque=Bytewise)
 def _to_nullable(request: Request) -> Overload:
     result = make_nullable(request.types[0])
     if not result.holds_nulls:

@@ -12,6 +12,7 @@ from column_server.errors import Code, QueryError, unsupported
 from column_server.functions.casts import conversion
 from column_server.functions.operands import bytes_of
 from column_server.functions.registry import Overload, Request, register
+from column_server.functions.type_names import canonical
 from column_server.functions.type_rules import (
     NULL,
     fits_dictionary,
@@ -29,7 +30,7 @@ def _of_first(request: Request, target: DataType) -> Overload:
 
 def _named_type(name: str, zone: str) -> DataType:
     try:
-        target = parse_type(name, zone)
+        target = parse_type(canonical(name), zone)
         if isinstance(time := without_wrappers(target), DateTime):
             load_zone(time.zone)
     except DecodeError as error:
@@ -41,8 +42,8 @@ def _named_type(name: str, zone: str) -> DataType:
     return target
 
 
-@register("CAST", 2, any_case="cast", sees_nulls=True, sees_dictionaries=True)
-@register("_CAST", 2, any_case="_cast", sees_nulls=True, sees_dictionaries=True)
+@register("CAST", 2, any_case="cast", sees_nulls=True, sees_dictionaries=True, opaque=DataType)
+@register("_CAST", 2, any_case="_cast", sees_nulls=True, sees_dictionaries=True, opaque=DataType)
 def _cast(request: Request) -> Overload:
     if request.types[1] != STRING or request.constants[1] is None:
         raise request.illegal()

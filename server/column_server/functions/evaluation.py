@@ -1,20 +1,32 @@
 """Computes expressions over a block, on as few rows as will do.
 
 A whole subexpression whose fields are replicated by one index runs on the nested rows. An argument
-that can fail runs only on the rows that `and`, `or` and `if` have not already decided.
+that can fail runs only on the rows that `and`, `or` and `if` have not already decided. An
+expression that would have to expand many bytes of repeats runs on one slice of the block at a time.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from column_codec import Block
-from column_codec.columns import Column, ConstantColumn, Index, ReplicatedColumn, lazy
+from column_codec.columns import (
+    Column,
+    ConstantColumn,
+    DictionaryColumn,
+    Index,
+    ReplicatedColumn,
+    concatenate,
+    lazy,
+)
 from column_codec.memory import Array
 from column_server.expressions import Call, Constant, Expression, Field, fields_of, walk
 from column_server.functions.registry import find
+
+_MOST_EXPANDED_BYTES = 32 << 20
 
 
 def evaluate(expressions: Sequence[Expression], block: Block) -> list[Column]:
@@ -22,7 +34,8 @@ def evaluate(expressions: Sequence[Expression], block: Block) -> list[Column]:
     calls = [each for each in expressions if isinstance(each, Call)]
     scope = _Scope({f: block[f.id] for each in calls for f in fields_of(each)}, len(block))
     return [
-        block[each.id] if isinstance(each, Field) else scope.value(each) for each in expressions
+        block[each.id] if isinstance(each, Field) else scope.value_in_slices(each)
+        for each in expressions
     ]
 
 
@@ -44,6 +57,40 @@ class _Scope:
         if (column := self._computed.get(expression)) is None:
             column = self._computed[expression] = self._compute(expression)
         return column
+
+    def value_in_slices(self, expression: Expression) -> Column:
+        """`value`, with a bound on how much of the inputs is expanded at once."""
+        if not isinstance(expression, Call) or not any(map(_has_repeats, self._fields.values())):
+            return self.value(expression)
+        inputs: dict[Expression, Field] = {}
+        rest = self._over_inputs(expression, inputs)
+        columns = [self.value(each) for each in inputs]
+        repeating = filter(_has_repeats, columns if isinstance(rest, Call) else ())
+        if self._rows * sum(column.widest_row for column in repeating) <= _MOST_EXPANDED_BYTES:
+            return self.value(expression)
+        block = Block([field.id for field in inputs.values()], columns)
+        scopes = (
+            _Scope(dict(zip(inputs.values(), piece.columns, strict=True)), len(piece))
+            for piece in block.cut(self._rows, _MOST_EXPANDED_BYTES)
+        )
+        return concatenate([scope.value(rest) for scope in scopes])
+
+    def _over_inputs(
+        self, node: Expression, inputs: dict[Expression, Field], *, is_sure: bool = True
+    ) -> Expression:
+        """The expression with a new field for each part that is had without expanding anything.
+
+        A part that can fail counts only if it `is_sure` to be needed for every row.
+        """
+        if isinstance(node, Constant):
+            return node
+        if isinstance(node, Call) and (
+            self._shared_index(node) is None or (not is_sure and _can_fail(node))
+        ):
+            is_sure = is_sure and not find(node.function).needed_rows
+            arguments = (self._over_inputs(a, inputs, is_sure=is_sure) for a in node.arguments)
+            return replace(node, arguments=tuple(arguments))
+        return inputs.setdefault(node, Field(str(len(inputs)), node.type))
 
     def _compute(self, call: Call) -> Column:
         if not self._rows:
@@ -113,6 +160,10 @@ class _Scope:
         positions = np.zeros(self._rows, rows.positions.dtype)
         positions[needed] = np.arange(len(rows), dtype=positions.dtype)
         return values.gather(Index(positions, len(rows)))
+
+
+def _has_repeats(column: Column) -> bool:
+    return isinstance(column, ReplicatedColumn | DictionaryColumn)
 
 
 def _can_fail(expression: Expression) -> bool:

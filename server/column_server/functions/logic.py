@@ -18,10 +18,10 @@ from column_codec.types import DataType
 from column_codec.types.nothing import Nothing
 from column_codec.types.nullable import Nullable
 from column_codec.types.numbers import BOOL, UINT8
-from column_server.errors import Code, QueryError
+from column_server.errors import Code, QueryError, unsupported
 from column_server.functions.operands import data_of
 from column_server.functions.registry import MANY, Overload, Request, register
-from column_server.functions.type_rules import Numeric, without_wrappers
+from column_server.functions.type_rules import Numeric, is_opaque, without_wrappers
 
 
 def truth(column: Column) -> Array:
@@ -34,6 +34,8 @@ def _is_condition(data_type: DataType) -> bool:
 
 
 def require_condition(data_type: DataType) -> None:
+    if is_opaque(data_type):
+        raise unsupported(f"A filter of type {data_type}")
     if not _is_condition(data_type):
         raise QueryError(
             Code.ILLEGAL_TYPE_OF_COLUMN_FOR_FILTER, f"Illegal type {data_type} for a filter"

@@ -13,7 +13,7 @@ from column_codec.types.decimals import Decimal
 from column_codec.types.enums import Enum
 from column_codec.types.fixed_width import FixedWidth
 from column_codec.types.low_cardinality import LowCardinality
-from column_codec.types.numbers import UINT8, Bool, Float, Integer
+from column_codec.types.numbers import FLOAT64, UINT8, Bool, Float, Integer
 from column_codec.types.strings import STRING, FixedString
 from column_server.errors import QueryError, unsupported
 from column_server.functions.casts import convert
@@ -61,6 +61,8 @@ def _in(request: Request) -> Overload:
 
 def _keys(column: Column) -> pa.Array:
     """Members are told apart by their bytes, floats included."""
+    if isinstance(column.type, Bool):
+        return pa.array(data_of(column) != 0)
     if column.type == STRING or data_of(column).dtype.kind == "V":
         return binary_of(column)
     return pa.array(data_of(column).view(f"u{data_of(column).itemsize}"))
@@ -79,17 +81,31 @@ def _members(rows: Sequence[Column], needle: DataType) -> Iterator[Column]:
                 yield convert(row, needle)
         elif row.type == STRING:
             yield read_as(row, needle)
+        elif isinstance(needle, Decimal) and row.type == FLOAT64 and needle.precision <= 38:
+            # Cut to the scale, it must give the same float back. So 0.29, cut to 0.28, is left out.
+            if convert(member := _as_decimal(row, needle), FLOAT64)[0] == row[0]:
+                yield member
         elif _compares_by_value(row.type, needle):
             try:
                 member = convert(row, needle)
             except QueryError:
                 if isinstance(needle, Decimal):
-                    raise unsupported(f"Looking for {needle} among larger values") from None
+                    raise _too_large(needle) from None
                 continue
             if member[0] == row[0] or (isinstance(needle, Float) and np.isnan(row[0])):
                 yield member
         else:
             raise unsupported(f"Looking for {needle} among values of type {row.type}")
+
+
+def _as_decimal(number: Column, needle: Decimal) -> Column:
+    if not abs(number[0]) < 10 ** (min(needle.precision, 15) - needle.scale):
+        raise _too_large(needle)
+    return convert(number, needle)
+
+
+def _too_large(needle: Decimal) -> QueryError:
+    return unsupported(f"Looking for {needle} among larger values")
 
 
 def _compares_by_value(member: DataType, needle: DataType) -> bool:

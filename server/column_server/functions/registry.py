@@ -8,6 +8,7 @@ import difflib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import UnionType
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from column_codec.columns import Column
@@ -70,6 +71,8 @@ class Function:
     """Whether a lone LowCardinality argument makes the result LowCardinality."""
     runs_per_row: bool = False
     """Never folded, nor run on nested rows."""
+    opaque: type | UnionType | tuple[()] = ()
+    """The opaque types that it takes. The others are refused before `resolve` sees them."""
     needed_rows: Callable[[Sequence[Column], int], Array] | None = None
     """For a function that short-circuits: from the arguments so far, and the number of all of
     them, the mask of the rows for which the next one matters."""
@@ -106,6 +109,7 @@ def find(name: str) -> Function:
     if _AGGREGATE.fullmatch(name):
         raise unsupported(f"The aggregate function {name}")
     known = {each.lower(): each for each in (*_IN_ANY_CASE, *_FUNCTIONS)}
-    near = difflib.get_close_matches(name[:100].lower(), known, n=1)
+    near = difflib.get_close_matches(name[:100].lower(), known, n=1, cutoff=0.8)
     hint = f". Maybe you meant {known[near[0]]}" if near else ""
-    raise QueryError(Code.UNKNOWN_FUNCTION, f"Unknown function {quote_string(name)}{hint}")
+    message = f"Function {quote_string(name)} is not among those that this server supports{hint}"
+    raise QueryError(Code.UNKNOWN_FUNCTION, message)

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from column_codec.columns import Column
 from column_codec.types import DataType, parse_type
+from column_codec.types.addresses import Address
 from column_codec.types.arrays import ArrayOf
 from column_codec.types.dates import DATE32, Date
 from column_codec.types.datetimes import DateTime
 from column_codec.types.decimals import Decimal
 from column_codec.types.enums import Enum
 from column_codec.types.low_cardinality import LowCardinality
-from column_codec.types.nothing import NOTHING
+from column_codec.types.nothing import NOTHING, Nothing
 from column_codec.types.nullable import Nullable
 from column_codec.types.numbers import (
     BOOL,
@@ -25,6 +26,9 @@ from column_codec.types.numbers import (
     Number,
 )
 from column_codec.types.strings import STRING, FixedString, String
+from column_codec.types.times import Time
+from column_codec.types.uuids import Uuid
+from column_codec.types.wide_integers import WideInteger
 from column_server.errors import Code, QueryError, unsupported
 
 NULL = Nullable(NOTHING)
@@ -32,6 +36,8 @@ Integral = Integer | Bool
 Numeric = Number | Bool
 Text = String | FixedString
 Temporal = Date | DateTime
+Bytewise = Uuid | Address | WideInteger | Time
+"""Opaque types whose values are equal exactly when their bytes are."""
 
 _DIGITS = {1: 3, 2: 5, 4: 10, 8: 19}
 
@@ -45,6 +51,12 @@ def without_wrappers(data_type: DataType) -> DataType:
     return data_type.inner if isinstance(data_type, Nullable) else data_type
 
 
+def is_opaque(data_type: DataType) -> bool:
+    """Whether values are only carried, not computed with. So is any type new to the codec."""
+    known = Numeric | Decimal | Text | Temporal | Enum | ArrayOf | Nothing
+    return not isinstance(without_wrappers(data_type), known)
+
+
 def make_nullable(data_type: DataType) -> DataType:
     """The type that can also hold NULL. An Array cannot, and stays as it is."""
     if isinstance(data_type, LowCardinality):
@@ -54,7 +66,7 @@ def make_nullable(data_type: DataType) -> DataType:
 
 def fits_dictionary(data_type: DataType) -> bool:
     inner = without_wrappers(data_type)
-    return isinstance(inner, Numeric | Text | Date) or (
+    return isinstance(inner, Numeric | Text | Date | Uuid | Address | WideInteger) or (
         isinstance(inner, DateTime) and not inner.is_64
     )
 
@@ -75,7 +87,11 @@ def widest_decimal(size: int, scale: int) -> Decimal:
 
 
 def common_type(types: Iterable[DataType]) -> DataType:
-    """The least type that holds every value of all of these."""
+    """The least type that holds every value of all of these.
+
+    Of Bool and UInt8 it is the first, as in ClickHouse, where a Bool can hold any byte. Beware that
+    a cast to it turns 2 into true, which `widen` does not.
+    """
     distinct = [each for each in dict.fromkeys(types) if each != NOTHING]
     if len(distinct) <= 1:
         return distinct[0] if distinct else NOTHING
@@ -83,11 +99,15 @@ def common_type(types: Iterable[DataType]) -> DataType:
         inner = common_type(map(without_dictionary, distinct))
         keeps = all(isinstance(each, LowCardinality) for each in distinct)
         return LowCardinality(inner) if keeps else inner
+    plain = set(map(without_wrappers, distinct)) - {NOTHING}
+    if len(plain) > 1 and any(map(is_opaque, plain)):
+        raise unsupported(f"Combining the types {', '.join(map(str, distinct))}")
     common: DataType | None = None
     if len(arrays := [each for each in distinct if isinstance(each, ArrayOf)]) == len(distinct):
         common = ArrayOf(common_type(each.item for each in arrays))
     elif not arrays and any(each.holds_nulls for each in distinct):
         common = make_nullable(common_type(map(without_wrappers, distinct)))
+        common = common if common.holds_nulls else None
     elif all(isinstance(each, Text | Enum) for each in distinct):
         if all(isinstance(each, Enum) for each in distinct):
             raise unsupported("Combining different Enum types")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from column_codec.types import DataType
-from column_codec.types.numbers import INT8, INT16, INT32, INT64, UINT64
+from column_codec.types.numbers import BOOL, INT8, INT16, INT32, INT64, UINT8, UINT64
 from column_server import functions
 from column_server.errors import unsupported
 from column_server.expressions import Call, Expression, Field, fields_of
@@ -64,7 +64,14 @@ class JoinBinder:
         casts: dict[ScopeColumn, Expression] = {}
         for pair in pairs:
             one, other = (column.expression.type for column in pair)
-            if _differ_in_sign(one, other) or _differ_in_sign(other, one):
+            if {one, other} == {BOOL, UINT8}:
+                casts |= {column: column.expression for column in pair}  # One type to ClickHouse.
+                continue
+            if (
+                _differ_in_sign(one, other)
+                or _differ_in_sign(other, one)
+                or _is_bool_and_byte(one, other)
+            ):
                 raise unsupported(f"USING a column that is {one} and {other} (ON can do it)")
             common = one if one == other else functions.common_type([one, other])
             casts |= {column: self._cast(column.expression, common) for column in pair}
@@ -74,7 +81,7 @@ class JoinBinder:
                 c for c in left.scope.columns if (c.origin, c.name) == (first.origin, first.name)
             )
             casts |= dict.fromkeys(own, casts[first])
-        keys = [(casts[first], casts[second]) for first, second in pairs]
+        keys = [self._comparable(casts[first], casts[second]) for first, second in pairs]
         shared = [replace(column, expression=casts[column], is_shared=True) for column, _ in pairs]
         left, right = (Relation(plan, s.with_expressions(casts)) for plan, s in (left, right))
         plan, scope = self._join(left, right, clause.kind, keys)
@@ -115,7 +122,7 @@ class JoinBinder:
         types = [functions.without_wrappers(key.type) for key in (left, right)]
         if types[0] == types[1]:
             return left, right
-        common = functions.common_type(types)
+        common = UINT8 if _is_bool_and_byte(*types) else functions.common_type(types)
         return self._widened(left, common), self._widened(right, common)
 
     def _unsigned(self, key: Expression) -> Expression:
@@ -154,6 +161,11 @@ def _mark_repeats(left: Scope, right: Scope, keys: Sequence[_Pair]) -> Scope:
 def _differ_in_sign(signed: DataType, unsigned: DataType) -> bool:
     plain = functions.without_wrappers
     return plain(signed) in _SIGNED and plain(unsigned) == UINT64
+
+
+def _is_bool_and_byte(*types: DataType) -> bool:
+    """Their common type may be Bool, but a cast to that would make 2 match true."""
+    return set(map(functions.without_wrappers, types)) == {BOOL, UINT8}
 
 
 def _split_keys(

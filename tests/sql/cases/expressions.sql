@@ -41,3 +41,25 @@ SELECT CAST(k AS Nullable(String)), cast(k, 'String'), x::String, _CAST(1, 'UInt
 SELECT 1::UInt8, -1::Int8, 'a'::String, 1.10::Decimal(9, 2), -k::Int64, (k + 1)::Int8 FROM a
 SELECT CAST(1.1 AS Decimal(9,2)), CAST('a' AS Enum8('a'=1,'b' = -2)), k::Int64::String FROM a
 SELECT CAST(s AS LowCardinality(Nullable(String))), CAST(k AS n, 'Int64'), n, a.k::Int64 FROM a
+
+-- Standard SQL's spellings
+SELECT DATE '1995-01-01', timestamp '1995-01-01 01:02:03', date '2024-01-31' + 1
+SELECT id FROM d WHERE day BETWEEN DATE '2024-01-01' AND DATE '2024-02-01'
+SELECT EXTRACT(YEAR FROM day), extract(month FROM day + 31), Extract(Day FROM DATE '2024-02-29') FROM d
+SELECT substring(s FROM 1 FOR 2), SUBSTRING(s FROM -2), substring(upper(s) FROM x + 1 FOR length(s) - 1) FROM a
+SELECT CAST(k AS INT), CAST(k AS bigint), k::SmallInt, CAST(k AS VARCHAR(1)), CAST(k AS double precision),
+  CAST(x AS int unsigned), CAST(k AS FLOAT(5, 2)), CAST(k, 'Nullable(integer)') FROM a
+SELECT CAST(1.9 AS DECIMAL), CAST(0.29 AS numeric(5, 2)), CAST(0.29 AS DEC(5, 2)), CAST(7 AS decimal(5)),
+  CAST('2024-01-01' AS date), CAST('2024-01-01' AS TIMESTAMP), CAST('a' AS BINARY(2)), CAST(2 AS boolean)
+SELECT CAST((0.29) AS Decimal(5, 2)), CAST(0.29, 'Decimal(5, 2)'), cast(-0.29, 'Nullable(dec(5, 2))'), _CAST(0.29, 'Decimal(5, 2)')
+SELECT CAST('int' AS Enum8('int' = 1, 'text' = 2))
+SELECT price IN (1.5, 0.07), price NOT IN (-2.25, 2), price IN (1.501), price IN (2.0) FROM d
+
+-- A UInt8 keeps its value where the common type is Bool
+SELECT if(x = 1, true, x) AS v, toUInt8(v), v = 2, toString(v), NOT v, v IN (1), v + 1 FROM a
+SELECT toUInt8(multiIf(x = 1, true, x = 0, NULL, x)), toUInt8(coalesce(nullIf(x = 1 AND true, false), x)) FROM a
+SELECT toUInt8(if(materialize(0), true, 2)), toUInt8(if(0, true, 2)), [true, 2]
+SELECT toUInt8(if(y = 1, true, y)), toUInt8(ifNull(nullIf(y = 1 AND true, false), y)) FROM b
+SELECT toUInt8(coalesce(nullIf(y = 1 AND true, false), y, 5)) FROM b
+SELECT toUInt8(multiIf(x = 1, true, x = 0, false, x)), toUInt8(multiIf(x = 1, true, x = 0, NULL, toNullable(x))) FROM a
+SELECT CAST(if(z = 1, [true], ns), 'Array(UInt8)') FROM c

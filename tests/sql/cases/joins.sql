@@ -97,3 +97,12 @@ SELECT * FROM (SELECT x, z FROM a LEFT JOIN c USING k SETTINGS join_use_nulls = 
   LEFT JOIN d ON id = x
 SELECT * FROM (SELECT x, z FROM a LEFT JOIN c USING k SETTINGS join_use_nulls = 0) AS t
   LEFT JOIN d ON id = x SETTINGS join_use_nulls = 1
+
+-- True matches 1 and no other number
+SELECT x, flag FROM d JOIN a ON flag = x
+SELECT x, flag FROM a LEFT JOIN d ON flag = x
+SELECT y, flag FROM d LEFT JOIN b ON flag = y
+SELECT * FROM (SELECT true b) l JOIN (SELECT 2 u) r ON b = u
+SELECT *, l.x, r.x FROM (SELECT flag AS x FROM d) l JOIN (SELECT x FROM a) r USING x
+SELECT *, l.x, r.x FROM (SELECT x FROM a) l LEFT JOIN (SELECT flag AS x FROM d) r USING x
+SELECT * FROM (SELECT flag AS x FROM d) l JOIN (SELECT x, s FROM a) r USING x WHERE x

@@ -37,9 +37,10 @@ SELECT 1 BETWEEN 0 AND 2 = 1 -- chain of comparisons
 SELECT sum(k) OVER () FROM a -- OVER
 SELECT count(DISTINCT k) FROM a -- DISTINCT
 SELECT day + INTERVAL 1 DAY FROM d -- INTERVAL
-SELECT extract(year FROM day) FROM d -- EXTRACT
+SELECT extract(quarter FROM day) FROM d -- EXTRACT
 SELECT arrayMap(t -> t, tags) FROM a -- LAMBDA
-SELECT DATE '2024-01-01' -- before a literal
+SELECT count(*) FROM a -- aggregate function count
+SELECT * FROM (SELECT toNullable(true) k) l JOIN (SELECT 2 k) r USING k -- Bool. and UInt8
 SELECT * FROM a RIGHT JOIN b USING s -- RIGHT JOIN
 SELECT * FROM a FULL OUTER JOIN b USING s -- FULL OUTER JOIN
 SELECT * FROM a CROSS JOIN b -- CROSS JOIN

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from sqlglot import exp
 
 from column_server.errors import unsupported
+from column_server.functions.type_names import canonical
 from column_server.sql.parsing.literals import number, unescape, unescape_text
 from column_server.sql.parsing.strict import allow_only, identifier, refusal, syntax_error
 from column_server.sql.parsing.tokens import CALL_MARK
@@ -96,14 +97,24 @@ def _name(node: exp.Column) -> Node:
 def _function(node: exp.Anonymous) -> Node:
     name = function_name(node)
     match node.expressions:
+        case [exp.Star() as star] if name.lower() == "count":
+            allow_only(star)
+            return Apply(name, ())
         case [value, exp.Anonymous(name=mark, expressions=[quoted])] if mark == CALL_MARK:
-            type_name = unescape_text(quoted.this)
-            # A Decimal is read from the digits, which a float would round.
-            digits = _digits(value) if "decimal" in type_name.lower() else None
-            return Apply(
-                "CAST", (Literal(digits) if digits else convert(value), Literal(type_name))
-            )
+            return _cast(value, unescape_text(quoted.this))
+        case [value, exp.Literal(is_string=True) as quoted] if name.upper() == "CAST":
+            return _cast(value, unescape_text(quoted.this))
     return _apply("CAST" if name.upper() == "CAST" else name, node.expressions)
+
+
+def _cast(value: exp.Expr, type_name: str) -> Node:
+    """A Decimal is read from the digits, which a float would round."""
+    digits = None
+    if "Decimal" in canonical(type_name):
+        digits = _digits(value := value.unnest() if isinstance(value, exp.Paren) else value)
+        if isinstance(value, exp.Array) and any(_digits(each) for each in value.walk()):
+            raise unsupported("CAST of an array of numbers as written to Decimals")
+    return Apply("CAST", (Literal(digits) if digits else convert(value), Literal(type_name)))
 
 
 def _postfix_cast(node: exp.Cast, sign: str = "") -> Node:

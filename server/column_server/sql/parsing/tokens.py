@@ -10,10 +10,12 @@ and rewrites literals. ClickHouse names a column after its text, so we need all 
     view(SELECT 1)   @view('SELECT 1')    it may be another server's to parse
     NOT x            NOT NOT x            which leaves a single NOT to mean `x NOT IN y`
     x IN [1]         x IN ([1])           which would be read as `x IN (1)`
+    DATE '...'       @toDate('...')       as ClickHouse names it; EXTRACT and SUBSTRING likewise
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from sqlglot.dialects.clickhouse import ClickHouse
 from sqlglot.errors import TokenError
@@ -21,6 +23,7 @@ from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
 
 from column_codec.quoting import quote_string
+from column_server.functions.type_names import FAMILIES
 from column_server.sql.parsing.literals import unescape_text
 from column_server.sql.parsing.strict import syntax_error
 
@@ -42,6 +45,8 @@ _BEFORE_OPERAND = {
 # Words that can precede a parenthesis where an operand is due, and still not name a function.
 _NOT_FUNCTIONS = {T.SELECT, T.DISTINCT, T.ALL, T.FROM, T.JOIN, T.WITH, T.CASE, T.WHEN, T.NOT}
 _NOT_FUNCTIONS |= {T.EXISTS, T.EXCEPT, T.INTERVAL}
+_TYPED_LITERALS = {"DATE": "toDate", "TIMESTAMP": "toDateTime"}
+_EXTRACTED = {"YEAR": "toYear", "MONTH": "toMonth", "DAY": "toDayOfMonth"}
 
 
 def tokenize(text: str) -> list[Token]:
@@ -84,6 +89,14 @@ class _Disguiser:
             elif operand_due and self._is_call(at):
                 end, kind = self._closer[at + 1], T.R_PAREN
                 yield from self._call(at, end)
+            elif (
+                operand_due
+                and self._kinds[at + 1] is T.STRING
+                and self._word(at) in _TYPED_LITERALS
+            ):
+                end, kind = at + 1, T.STRING
+                text = [self._verbatim(self._tokens[end])]
+                yield from _plain_call(token, _TYPED_LITERALS[self._word(at)], text)
             elif kind is T.NOT:
                 yield from [token] * (2 if operand_due else 1)
             elif kind is T.VAR and not operand_due and token.text.upper() == "MOD":
@@ -105,6 +118,9 @@ class _Disguiser:
     def _call(self, at: int, end: int) -> Iterator[Token]:
         name, first = self._tokens[at], at + 2
         outermost = {self._kinds[i]: i for i in self._outermost(first, end)}
+        if call := self._call_with_from(at, end, outermost):
+            yield from call
+            return
         if name.text.lower() == "view":
             query = self._text[self._tokens[at + 1].end + 1 : self._tokens[end].start]
             arguments = [stand_in(name, T.HEREDOC_STRING, query)]
@@ -119,16 +135,36 @@ class _Disguiser:
         yield name if has_grammar else stand_in(name, T.VAR, CALL_MARK + name.text)
         yield from (self._tokens[at + 1], *arguments, self._tokens[end])
 
+    def _call_with_from(self, at: int, end: int, outermost: dict[T, int]) -> list[Token] | None:
+        """`EXTRACT(unit FROM d)` and `SUBSTRING(s FROM start [FOR length])` as plain calls."""
+        name, first, split = self._tokens[at], at + 2, outermost.get(T.FROM)
+        if split is None:
+            return None
+        if self._word(at) == "EXTRACT" and split == first + 1 and T.COMMA not in outermost:
+            function = _EXTRACTED.get(self._word(first))
+            return _plain_call(name, function, self.level(split + 1, end)) if function else None
+        if self._word(at) != "SUBSTRING" or outermost.get(T.FOR, end) < split:
+            return None
+        arguments = list(self.level(first, split))
+        cuts = [split, outermost[T.FOR], end] if T.FOR in outermost else [split, end]
+        for keyword, stop in pairwise(cuts):
+            if keyword in (first, stop - 1):
+                raise self._unexpected(keyword, "an expression must precede and follow")
+            arguments += [stand_in(name, T.COMMA), *self.level(keyword + 1, stop)]
+        return _plain_call(name, "substring", arguments)
+
     def _type(self, start: int, stop: int) -> list[Token]:
         """A type's name as a string in parentheses, spaced as ClickHouse prints it."""
         tokens = self._tokens[start:stop]
-        if not tokens or not tokens[0].text.isidentifier():
+        if not tokens or not tokens[0].text.replace(" ", "").isidentifier():
             raise self._unexpected(start - 1, "a type must follow")
         name = ""
         for word in map(self._source, tokens):
             if re.fullmatch(r"\w\w", name[-1:] + word[0]):
                 name += " "
             name += {",": ", ", "=": " = "}.get(word, word)
+        if " " in name and name.upper() in FAMILIES:
+            name = name.upper()
         return _in_parentheses(tokens[0], [stand_in(tokens[0], T.STRING, quote_string(name))])
 
     def _verbatim(self, token: Token) -> Token:
@@ -182,9 +218,17 @@ class _Disguiser:
     def _source(self, token: Token) -> str:
         return self._text[token.start : token.end + 1]
 
+    def _word(self, at: int) -> str:
+        """In capitals, and with any quotes, so that a quoted name is no keyword."""
+        return self._source(self._tokens[at]).upper()
+
     def _unexpected(self, at: int, problem: str) -> Exception:
         token = self._tokens[at]
         return syntax_error(f"{problem} {token.text!r} at line {token.line}, column {token.col}")
+
+
+def _plain_call(token: Token, function: str, arguments: Iterable[Token]) -> list[Token]:
+    return [stand_in(token, T.VAR, CALL_MARK + function), *_in_parentheses(token, list(arguments))]
 
 
 def _in_parentheses(token: Token, inner: list[Token]) -> list[Token]:
