@@ -36,7 +36,8 @@ def as_python_holds(rows):
 def values_in_arrow(chunks, type_name):
     """Arrow has its own values for tuples, maps and intervals, so those are converted back."""
     data_type = parse_type(type_name)
-    if re.search("Tuple|Nested|Map|Interval|Point|Ring|LineString|Polygon", type_name):
+    families = "Tuple|Nested|Map|Interval|Point|Ring|LineString|Polygon|Variant|Geo|Dynamic|JSON"
+    if re.search(families, type_name):
         return column_from_arrow(chunks.chunk(0), data_type).to_list()
     return chunks.to_pylist()
 

@@ -61,7 +61,7 @@ class Aggregate(DataType):
     def __init__(self, name: str, value: DataType, shape: Shape, is_nullable: bool) -> None:
         self.name = name
         self._value = value
-        self._shape = shape._replace(flags=shape.flags + is_nullable)
+        self.shape = shape._replace(flags=shape.flags + is_nullable)
         self.result = Nullable(value) if is_nullable else value
         self.parts = (self.result,)
 
@@ -70,12 +70,12 @@ class Aggregate(DataType):
         return self.result.holds_nulls
 
     def zero(self) -> Column:
-        return retyped(STRING.from_python([self._shape.of_no_rows]), self)
+        return retyped(STRING.from_python([self.shape.of_no_rows]), self)
 
     def read(self, source: Reader, rows: int, prefix: Any) -> Decoder[Column]:
-        states = retyped((yield from read_states(source, rows, self._shape)), self)
+        states = retyped((yield from read_states(source, rows, self.shape)), self)
         # One byte can stand for a wide default.
-        source.reserve(rows * max(self._shape.width, 0))
+        source.reserve(rows * max(self.shape.width, 0))
         return states
 
     def write(self, sink: Writer, column: StringColumn) -> None:
@@ -83,7 +83,7 @@ class Aggregate(DataType):
 
     def finalized(self, column: StringColumn) -> Column:
         """A column of the type `result`."""
-        contents = contents_of(column, self._shape)
+        contents = contents_of(column, self.shape)
         values = self._results(contents)
         if len(values) < len(column):
             values = concatenate([self._value.default(), values])
@@ -113,10 +113,10 @@ class Aggregate(DataType):
 
     def _states(self, results: Column) -> Column:
         if isinstance(results, NullableColumn):
-            no_rows = pa.scalar(self._shape.of_no_rows, pa.large_binary())
-            states = pc.if_else(results.nulls, no_rows, states_of(results.values, self._shape))
+            no_rows = pa.scalar(self.shape.of_no_rows, pa.large_binary())
+            states = pc.if_else(results.nulls, no_rows, states_of(results.values, self.shape))
         else:
-            states = states_of(results, self._shape)
+            states = states_of(results, self.shape)
         return retyped(STRING.from_arrow(states), self)
 
 

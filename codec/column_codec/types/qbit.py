@@ -33,7 +33,7 @@ class QBit(FixedWidth):
         )
         self.element = element
         self.dimension = dimension
-        self._stride = stride
+        self.stride = stride
         self._groups = dimension // stride
         self._width = element.dtype.itemsize
         self._plane_bytes = (stride + 7) // 8
@@ -43,18 +43,18 @@ class QBit(FixedWidth):
         shape = self._groups, 8 * self._width, rows, self._plane_bytes
         size = self._groups * 8 * self._width * rows * self._plane_bytes
         planes = (yield from source.array(size, np.uint8)).reshape(shape)
-        vectors = np.empty((rows, self._groups, self._stride, self._width), np.uint8)
+        vectors = np.empty((rows, self._groups, self.stride, self._width), np.uint8)
         for byte in range(self._width):
-            bits = np.zeros((self._groups, rows, self._stride), np.uint8)
+            bits = np.zeros((self._groups, rows, self.stride), np.uint8)
             for plane in range(8 * byte, 8 * byte + 8):
                 bits += bits
-                bits |= np.unpackbits(planes[:, plane, :, ::-1], -1, self._stride, "little")
+                bits |= np.unpackbits(planes[:, plane, :, ::-1], -1, self.stride, "little")
             vectors[..., -1 - byte] = bits.swapaxes(0, 1)
         return FixedColumn(self, vectors.reshape(-1).view(self.dtype))
 
     def write(self, sink: Writer, column: FixedColumn) -> None:
         rows = len(column)
-        vectors = column.data.view(np.uint8).reshape(rows, self._groups, self._stride, self._width)
+        vectors = column.data.view(np.uint8).reshape(rows, self._groups, self.stride, self._width)
         planes = np.empty((self._groups, 8 * self._width, rows, self._plane_bytes), np.uint8)
         for byte in range(self._width):
             bits = np.ascontiguousarray(vectors[..., -1 - byte].swapaxes(0, 1))
