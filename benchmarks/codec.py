@@ -31,8 +31,9 @@ def run(report: Report, tables: Path) -> None:
     shapes: dict[str, Callable[[int], Block]] = {
         "Fixed width": lambda rows: _rows(source, columns[:3], rows),
         "Strings with offsets": lambda rows: _rows(source, columns[3:], rows),
-        "Replicated strings": lambda rows: _rows(source, columns[3:], rows // 10).take(
-            np.random.default_rng(1).permutation(rows) % (rows // 10)
+        # A sixteenth keeps the index two bytes wide at both sizes.
+        "Replicated strings": lambda rows: _rows(source, columns[3:], rows // 16).take(
+            np.random.default_rng(1).permutation(rows) % (rows // 16)
         ),
     }
     report.table(
