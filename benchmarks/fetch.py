@@ -5,7 +5,7 @@ from pathlib import Path
 
 import column_client
 from benchmarks import fetchers
-from benchmarks.measure import measure, timed
+from benchmarks.measure import fastest, measure, timed
 from benchmarks.report import Report
 from harness import tpch
 from harness.clickhouse import start_clickhouse
@@ -36,12 +36,10 @@ def run(report: Report, tables: Path) -> None:
             cold_seconds, _ = timed(fetchers.ours(node.url, sql))
             ours = measure(partial(fetchers.ours, node.url, sql), fetchers.digest)
             peers = {
-                label: measure(partial(peer, clickhouse, sql), fetchers.digest)
-                for label, peer in fetchers.ARROW_PEERS.items()
+                label: partial(peer, clickhouse, sql)
+                for label, peer in fetchers.PEERS["to_arrow"].items()
             }
-            if any(peer.answer != ours.answer for peer in peers.values()):
-                raise SystemExit(f"{name}: the answers differ: {ours}, {peers}")
-            label, best = min(peers.items(), key=lambda entry: entry[1].seconds)
+            label, best = fastest(peers, fetchers.digest, ours.answer)
             report.row(
                 f"`{name}`",
                 f"{ours.seconds:.3f} s",

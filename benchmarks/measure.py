@@ -5,15 +5,14 @@ import multiprocessing
 import re
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 _RUNS = 7
-_FEWEST_RUNS = 2
-_ENOUGH_SECONDS = 5
+_ENOUGH_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,17 @@ def measure(prepare: Callable[[], Callable[[], Any]], digest: Callable[[Any], An
         return pool.submit(_measure, prepare, digest).result()
 
 
+def fastest(
+    peers: Mapping[str, Callable[[], Callable[[], Any]]], digest: Callable[[Any], Any], answer: Any
+) -> tuple[str, Measurement]:
+    """The best of the peers, all of which must give our `answer`."""
+    measured = {label: measure(prepare, digest) for label, prepare in peers.items()}
+    for label, peer in measured.items():
+        if peer.answer != answer:
+            raise SystemExit(f"{label} answers {peer.answer}, and we answer {answer}")
+    return min(measured.items(), key=lambda entry: entry[1].seconds)
+
+
 def _measure(prepare: Callable[[], Callable[[], Any]], digest: Callable[[Any], Any]) -> Measurement:
     job = prepare()
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
@@ -39,7 +49,7 @@ def _measure(prepare: Callable[[], Callable[[], Any]], digest: Callable[[Any], A
     first_seconds, output = timed(job)
     peak_mib = _peak_mib() - before
     times: list[float] = []
-    while len(times) < _FEWEST_RUNS or (len(times) < _RUNS and sum(times) < _ENOUGH_SECONDS):
+    while len(times) < _RUNS and sum(times) < _ENOUGH_SECONDS:
         del output
         gc.collect()
         seconds, output = timed(job)
