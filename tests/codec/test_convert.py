@@ -312,3 +312,9 @@ def test_a_decimal_that_outgrew_its_precision(clickhouse, way, precision, sign):
 def test_arrow_kernels_read_a_sliced_string_column_rightly():
     table = Block(["c"], [column_of("String", ["skipped", "ab", "cde"])]).slice(1, 3).to_arrow()
     assert pc.ascii_upper(table["c"]).to_pylist() == ["AB", "CDE"]
+
+
+def test_days_that_repeat_share_their_objects():
+    days = [date(1969, 12, 31), date(1970, 1, 2)] * 10
+    values = column_of("Date32", days).to_list()
+    assert values == days and len(set(map(id, values))) == 2

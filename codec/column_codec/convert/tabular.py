@@ -48,7 +48,7 @@ class Tabular(ABC):
 
     def rows(self) -> list[tuple[Any, ...]]:
         """Tuples of Python values. Rows that repeat a source row share its objects."""
-        return python.to_rows(self._convert(python.to_list))
+        return python.to_rows(self.names, list(map(self._chunks, range(len(self.names)))))
 
     def to_arrow(self, *, flat: bool = False, binary: bool = False) -> pa.Table:
         """An Arrow table, in which replicated, LowCardinality and Enum columns are dictionaries.

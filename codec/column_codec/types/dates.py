@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from column_codec.columns import Column, FixedColumn
+from column_codec.columns import Column, FixedColumn, Index
 from column_codec.errors import ConversionError
 from column_codec.memory import Array, converted
 from column_codec.types.fixed_width import FixedWidth, arrow_data
@@ -19,11 +19,14 @@ _EPOCH = date(1970, 1, 1).toordinal()
 class Date(FixedWidth):
     def to_python(self, column: FixedColumn) -> list[Any]:
         days = column.data.astype(np.int64)
-        if (
-            len(days)
-            and not 1 <= days.min() + _EPOCH <= days.max() + _EPOCH <= date.max.toordinal()
-        ):
+        first, last = (int(days.min()), int(days.max())) if len(days) else (0, 0)
+        if first + _EPOCH < 1 or last + _EPOCH > date.max.toordinal():
             raise ConversionError("a date is outside the years 1 to 9999 that Python can hold")
+        # Most columns hold few days many times, and each then needs one object.
+        span = last - first + 1
+        if 2 * span < len(days):
+            calendar = np.arange(first, first + span).view("datetime64[D]").tolist()
+            return Index((days - first).view(np.uint64), span).pick_objects(calendar)
         return days.view("datetime64[D]").tolist()  # type: ignore[no-any-return]
 
     def from_python(self, values: Sequence[Any]) -> Column:

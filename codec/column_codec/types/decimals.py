@@ -17,8 +17,9 @@ from column_codec.types.registry import TypeParser, register
 from column_codec.types.wide_integers import pack_integers, sort_words, unpack_integers
 
 _DTYPE_BY_PRECISION = {9: "<i4", 18: "<i8", 38: "V16", 76: "V32"}
+_TRAPS = [decimal.InvalidOperation, decimal.Overflow, decimal.Inexact]
 # Our own context: the thread's rounds to 28 digits, or to whatever the user has set.
-_EXACT = decimal.Context(prec=200, traps=[decimal.InvalidOperation, decimal.Overflow])
+_EXACT = decimal.Context(prec=200, traps=_TRAPS)
 
 
 class Decimal(FixedWidth):
@@ -34,17 +35,18 @@ class Decimal(FixedWidth):
         return list(map(_EXACT.scaleb, units, repeat(decimal.Decimal(-self.scale))))
 
     def from_python(self, values: Sequence[Any]) -> Column:
-        return FixedColumn(self, pack_integers(map(self._units, values), self.dtype, signed=True))
-
-    def _units(self, value: Any) -> int:
-        # A float means the digits that it prints as, not its binary expansion.
-        exact = decimal.Decimal(str(value)) if isinstance(value, float) else value
-        units = _EXACT.scaleb(exact, self.scale)
-        if not units.is_finite() or units.copy_abs() >= 10**self.precision:
-            raise ConversionError(f"out of range for {self}")
-        if units != int(units):
+        if any(issubclass(each, float | np.number) for each in set(map(type, values))):
+            # A float means the digits that it prints as, not its binary expansion.
+            values = [_digits_of(v) if isinstance(v, float | np.number) else v for v in values]
+        bounded = decimal.Context(_EXACT.prec, Emax=self.precision - 1, traps=_TRAPS)
+        try:
+            exact = list(map(bounded.scaleb, values, repeat(decimal.Decimal(self.scale))))
+            units = list(map(int, exact))
+        except (ArithmeticError, ValueError):
+            raise ConversionError(f"out of range for {self}") from None
+        if units != exact:
             raise ConversionError(f"more than {self.scale} digits after the point")
-        return int(units)
+        return FixedColumn(self, pack_integers(units, self.dtype, signed=True))
 
     def sort_keys(self, column: FixedColumn) -> list[pa.Array]:
         return sort_words(column.data, signed=True)
@@ -76,6 +78,10 @@ class Decimal(FixedWidth):
         data = arrow_data(array.cast(self.arrow_type), f"V{self.arrow_type.byte_width}")
         low_words = data.view(self.dtype)[:: data.itemsize // self.dtype.itemsize]
         return FixedColumn(self, np.ascontiguousarray(low_words))
+
+
+def _digits_of(number: Any) -> decimal.Decimal:
+    return decimal.Decimal(str(number))
 
 
 def _parse(parser: TypeParser) -> Decimal:

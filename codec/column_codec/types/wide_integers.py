@@ -1,5 +1,6 @@
 """Integers wider than numpy's, held as little-endian bytes."""
 
+from array import array
 from collections.abc import Iterable, Sequence
 from functools import partial
 from operator import index, methodcaller
@@ -27,6 +28,8 @@ def unpack_integers(data: Array, *, signed: bool) -> list[int]:
 
 
 def pack_integers(values: Iterable[int], dtype: np.dtype, *, signed: bool) -> Array:
+    if dtype.kind != "V":
+        return np.asarray(array(dtype.char, values))
     to_bytes = methodcaller("to_bytes", dtype.itemsize, "little", signed=signed)
     return np.frombuffer(b"".join(map(to_bytes, map(index, values))), dtype)
 
