@@ -1,0 +1,1 @@
+"""Coverage-guided fuzzing of the block decoder and the type-name parser."""
