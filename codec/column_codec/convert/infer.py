@@ -17,6 +17,7 @@ from pyarrow import types as kinds
 from column_codec.errors import ConversionError
 from column_codec.quoting import quote_name, quote_string
 from column_codec.types import DataType, parse_type
+from column_codec.types.base import without_nulls
 
 ARROW_LISTS = (
     *(pa.ListType, pa.LargeListType, pa.FixedSizeListType),
@@ -110,7 +111,7 @@ def type_of_arrow(array: pa.Array) -> DataType:
     if kinds.is_dictionary(arrow):
         name = type_of_arrow(array.dictionary).name
     elif kinds.is_struct(arrow):
-        elements = zip(arrow.names, map(type_of_arrow, array.drop_null().flatten()), strict=True)
+        elements = zip(arrow.names, map(type_of_arrow, without_nulls(array).flatten()), strict=True)
         name = f"Tuple({', '.join(f'{quote_name(label)} {each}' for label, each in elements)})"
     elif kinds.is_map(arrow):
         name = f"Map({type_of_arrow(array.keys)}, {type_of_arrow(array.items)})"

@@ -34,6 +34,8 @@ def to_series(chunks: list[Column]) -> pl.Series:
 
 
 def _polars_holds(kind: pa.DataType) -> bool:
+    if pa.types.is_map(kind) and pa.types.is_null(kind.key_type):
+        return False
     children = (kind.field(number).type for number in range(kind.num_fields))
     return not pa.types.is_decimal256(kind) and all(map(_polars_holds, children))
 

@@ -41,6 +41,9 @@ class Alias(DataType):
     def default(self) -> Column:
         return retyped(self.target.default(), self)
 
+    def empty(self) -> Column:
+        return retyped(self.target.empty(), self)
+
     def read_prefix(self, source: Reader) -> Decoder[Any]:
         return self.target.read_prefix(source)
 

@@ -67,6 +67,7 @@ class DataType(ABC):
         return self.zero()
 
     def empty(self) -> Column:
+        """No rows. A type whose row can be huge overrides this, so that a header costs nothing."""
         return self.zero().slice(0, 0)
 
     def read_prefix(self, source: Reader) -> Decoder[Any]:
@@ -122,6 +123,11 @@ def require_no_nulls(array: pa.Array, data_type: DataType) -> pa.Array:
     if array.null_count and not data_type.holds_nulls:
         raise ConversionError(f"{data_type} is not Nullable")
     return array
+
+
+def without_nulls(array: pa.Array) -> pa.Array:
+    """Arrow's `drop_null` fails on an array that is all null and has a UUID nested in it."""
+    return array.filter(array.is_valid()) if array.null_count else array
 
 
 def column_from_arrow(array: pa.Array, data_type: DataType) -> Column:

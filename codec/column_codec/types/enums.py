@@ -28,8 +28,12 @@ class Enum(FixedWidth):
         return FixedColumn(self, np.array([min(self.codes.values())], self.dtype))
 
     @cached_property
+    def _label_bytes(self) -> list[bytes]:
+        return [label.encode(errors="surrogateescape") for label in self.codes]
+
+    @cached_property
     def _labels(self) -> Column:
-        return STRING.from_python([label.encode(errors="surrogateescape") for label in self.codes])
+        return STRING.from_python(self._label_bytes)
 
     @cached_property
     def _rank_of_code(self) -> Array:
@@ -49,9 +53,10 @@ class Enum(FixedWidth):
         return self.as_categories(column).to_list()
 
     def from_python(self, values: Sequence[Any]) -> Column:
-        """From labels or their codes."""
+        """From labels, as text or bytes, or their codes."""
         known: dict[Any, int] = {code: code for code in self.codes.values()}
         known.update(zip(self._labels.to_list(), self.codes.values(), strict=True))
+        known.update(zip(self._label_bytes, self.codes.values(), strict=True))
         try:
             return FixedColumn(self, np.fromiter(map(known.__getitem__, values), self.dtype))
         except KeyError:

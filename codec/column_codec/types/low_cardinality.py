@@ -50,6 +50,9 @@ class LowCardinality(DataType):
     def zero(self) -> DictionaryColumn:
         return DictionaryColumn(self, ReplicatedColumn(self.inner.zero(), Index.identity(1)))
 
+    def empty(self) -> DictionaryColumn:
+        return DictionaryColumn(self, ReplicatedColumn(self.inner.empty(), Index.identity(0)))
+
     def encode(self, values: Column) -> DictionaryColumn:
         """A column of the inner type, with equal values merged."""
         if isinstance(values, ReplicatedColumn):

@@ -12,7 +12,7 @@ from column_codec.columns import Column, Index, NullableColumn, ReplicatedColumn
 from column_codec.columns.index import position_dtype
 from column_codec.memory import Array
 from column_codec.reader import Decoder, Reader
-from column_codec.types.base import DataType, column_from_arrow
+from column_codec.types.base import DataType, column_from_arrow, without_nulls
 from column_codec.types.fixed_width import arrow_data
 from column_codec.types.registry import TypeParser, register
 from column_codec.writer import Writer
@@ -33,6 +33,9 @@ class Nullable(DataType):
 
     def zero(self) -> NullableColumn:
         return NullableColumn(self, np.ones(1, bool), self.inner.zero())
+
+    def empty(self) -> NullableColumn:
+        return self.wrap(self.inner.empty())
 
     def wrap(self, values: Column) -> NullableColumn:
         """A plain column of the inner type, with no NULLs."""
@@ -79,7 +82,7 @@ class Nullable(DataType):
         if not array.null_count:
             return self.wrap(self.inner.from_arrow(array))
         nulls = arrow_data(array.is_null().cast(pa.uint8()), bool)
-        return self.spread(column_from_arrow(array.drop_null(), self.inner), nulls)
+        return self.spread(column_from_arrow(without_nulls(array), self.inner), nulls)
 
     def sort_keys(self, column: NullableColumn) -> list[pa.Array]:
         rows = pa.array(np.arange(len(column)), mask=column.nulls)

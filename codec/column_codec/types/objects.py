@@ -80,6 +80,9 @@ class Json(DataType):
     def zero(self) -> JsonColumn:
         return self.assembled(1, [part.zero() for part in self.parts], {})
 
+    def empty(self) -> JsonColumn:
+        return self.assembled(0, [part.empty() for part in self.parts], {})
+
     def default(self) -> JsonColumn:
         return self.assembled(1, [part.default() for part in self.parts], {})
 

@@ -16,7 +16,7 @@ from column_codec.quoting import as_utf8
 from column_codec.reader import Decoder, Reader
 from column_codec.types import geo
 from column_codec.types.aggregates import Aggregate
-from column_codec.types.base import UNFIT, DataType, column_from_arrow
+from column_codec.types.base import UNFIT, DataType, column_from_arrow, without_nulls
 from column_codec.types.nothing import NOTHING
 from column_codec.types.registry import TypeParser, register
 from column_codec.writer import Writer
@@ -165,7 +165,7 @@ def read_members(
 
 def present_in(array: pa.Array, data_type: DataType) -> Group:
     rows = np.flatnonzero(array.is_valid().to_numpy(zero_copy_only=False))
-    return Group(rows, column_from_arrow(array.drop_null(), data_type))
+    return Group(rows, column_from_arrow(without_nulls(array), data_type))
 
 
 def rows_by_key(keys: Sequence[Any]) -> dict[Any, Array]:
