@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from column_codec.columns import Column, ReplicatedColumn
 from column_codec.convert import arrow, numpy, python
+from column_codec.convert.display import Preview
 from column_codec.errors import in_column
 from column_codec.memory import Array
 from column_codec.quoting import as_utf8
@@ -76,8 +77,14 @@ class Tabular(ABC):
         return dict(zip(_distinct(self.names), self._convert(numpy.to_array), strict=True))
 
     def __repr__(self) -> str:
-        schema = ", ".join(f"{n!r} {t}" for n, t in zip(self.names, self.types, strict=True))
-        return f"<{type(self).__name__} of {len(self)} rows: {schema}>"
+        return self._preview().text()
+
+    def _repr_html_(self) -> str:
+        return self._preview().html()
+
+    def _preview(self) -> Preview:
+        chunks = [self._chunks(position) for position in range(len(self.names))]
+        return Preview(type(self).__name__, len(self), self.names, chunks)
 
     def _position(self, key: str | int) -> int:
         """Where a column is, by position or by name. Of equal names, the first."""

@@ -1,0 +1,3 @@
+from column_client.cli import main
+
+main()

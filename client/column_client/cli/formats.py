@@ -1,0 +1,184 @@
+"""Results as bytes, a bounded piece at a time."""
+
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import TypeVar
+
+import pyarrow as pa
+import pyarrow.csv
+
+from column_codec import Block, Column, ConversionError, write_native
+from column_codec.convert import arrow, display
+from column_codec.convert.tabular import _distinct
+from column_codec.errors import in_column
+from column_codec.quoting import as_utf8, printable
+from column_codec.types import DataType
+from column_codec.types.byte_rows import side_by_side
+from column_codec.types.decimals import Decimal
+from column_codec.types.json_writing import texts_of
+from column_codec.types.numbers import Bool, Number
+from column_codec.types.strings import STRING, NotTextError
+from column_codec.types.tuples import TupleOf
+
+T = TypeVar("T")
+
+_PAGE_ROWS = 1000
+_ROW_GROUP_BYTES = 16 << 20
+
+
+@dataclass
+class Rows:
+    header: Block
+    blocks: Iterable[Block]
+    """Each is small once expanded."""
+    for_terminal: bool = False
+    binary_strings: bool = False
+
+
+def pretty(rows: Rows) -> Iterator[bytes]:
+    """A table for each page, since widths cannot wait for the last row."""
+    pages = (
+        group.slice(start, start + _PAGE_ROWS)
+        for group in _gathered(rows.blocks, lambda count, _: count >= _PAGE_ROWS)
+        for start in range(0, len(group), _PAGE_ROWS)
+    )
+    for page in chain([next(pages, rows.header)], pages):
+        cells = _each_column(page, display.cells_of)
+        types = (column.type for column in page.columns)
+        table = display.text_table(list(map(display.Shown.of, page.names, types, cells)))
+        yield f"{table}\n\n".encode()
+
+
+def csv(rows: Rows) -> Iterator[bytes]:
+    """NULL is an empty field, and an empty string is `""`."""
+
+    def fields(column: Column) -> pa.Array:
+        if isinstance(display.value_type(column.type), Number | Bool | Decimal):
+            return arrow.plain(column, False)
+        texts = display.plain_texts(column)
+        if rows.for_terminal:
+            escaped = [t and printable(_decoded(t)).encode() for t in texts.to_pylist()]
+            texts = pa.array(escaped, pa.large_binary())
+        return texts.view(pa.large_string())  # Unchecked, so that any bytes pass as they are.
+
+    names = list(map(printable if rows.for_terminal else as_utf8, rows.header.names))
+    blocks = iter(rows.blocks)
+    for number, block in enumerate(chain([next(blocks, rows.header)], blocks)):
+        sink = io.BytesIO()
+        options = pyarrow.csv.WriteOptions(include_header=not number)
+        pyarrow.csv.write_csv(pa.table(_each_column(block, fields), names), sink, options)
+        yield sink.getvalue()
+
+
+def json_lines(rows: Rows) -> Iterator[bytes]:
+    keys = [json.dumps(name, ensure_ascii=False) for name in _unique_names(rows.header)]
+    labels = [f"{',' if number else '{'}{key}:".encode() for number, key in enumerate(keys)]
+    for block in rows.blocks:
+        pieces = chain.from_iterable(zip(labels, _each_column(block, texts_of), strict=True))
+        lines = STRING.from_arrow(side_by_side(len(block), *pieces, b"}\n"))
+        text = _decoded(lines.used_chars.tobytes())
+        if rows.for_terminal:
+            text = re.sub(r"[^\n -~]", _escaped_unless_printable, text)
+        # A byte that is not UTF-8 becomes \udcXX, which is valid JSON and loses nothing.
+        yield text.encode(errors="backslashreplace")
+
+
+def parquet(rows: Rows) -> Iterator[bytes]:
+    """The footer is given last, so output that was cut short cannot be taken for whole."""
+    import pyarrow.parquet
+
+    groups = _gathered(rows.blocks, lambda _, size: size >= _ROW_GROUP_BYTES)
+    first = next(groups, rows.header)
+    # The schema comes before the rows, so the first group decides between text and binary.
+    are_binary = [rows.binary_strings or not _is_text(column) for column in first.columns]
+
+    def table(group: Block) -> pa.Table:
+        binary = iter(are_binary)
+        arrays = _each_column(group, lambda column: _parquet_array(column, next(binary)))
+        return pa.table(arrays, _unique_names(group))
+
+    sink = io.BytesIO()
+    with pyarrow.parquet.ParquetWriter(sink, table(rows.header).schema) as writer:
+        for group in chain([first], groups):
+            try:
+                writer.write_table(table(group))
+            except NotTextError as error:
+                cause = str(error).partition(";")[0]
+                raise ConversionError(f"{cause}; use --binary-strings") from None
+            yield _drained(sink)
+    yield _drained(sink)
+
+
+def native(rows: Rows) -> Iterator[bytes]:
+    sink, blocks = io.BytesIO(), iter(rows.blocks)
+    for block in chain([next(blocks, rows.header)], blocks):
+        write_native(sink, [block])
+        yield _drained(sink)
+
+
+FORMATS = {"pretty": pretty, "csv": csv, "json": json_lines, "parquet": parquet, "native": native}
+BINARY_FORMATS = ("parquet", "native")
+
+
+def _gathered(blocks: Iterable[Block], is_enough: Callable[[int, int], bool]) -> Iterator[Block]:
+    """Blocks joined until their rows or bytes are enough."""
+    held: list[Block] = []
+    count = size = 0
+    for block in blocks:
+        held.append(block.expanded())
+        count, size = count + len(block), size + held[-1].nbytes
+        if is_enough(count, size):
+            yield Block.concat(held)
+            held, count, size = [], 0, 0
+    if held:
+        yield Block.concat(held)
+
+
+def _each_column(block: Block, convert: Callable[[Column], T]) -> list[T]:
+    converted = []
+    for name, column in zip(block.names, block.columns, strict=True):
+        with in_column(name):
+            converted.append(convert(column))
+    return converted
+
+
+def _parquet_array(column: Column, binary: bool) -> pa.Array:
+    if _has_empty_tuple(column.type):  # Parquet has no group without fields.
+        return STRING.to_arrow(STRING.from_arrow(texts_of(column)), binary)
+    return arrow.plain(column, binary)
+
+
+def _has_empty_tuple(data_type: DataType) -> bool:
+    parts = data_type.parts
+    return any(map(_has_empty_tuple, parts)) if parts else isinstance(data_type, TupleOf)
+
+
+def _is_text(column: Column) -> bool:
+    try:
+        _parquet_array(column, False)
+    except ConversionError as error:  # Any other is raised again, with its column's name.
+        return not isinstance(error, NotTextError)
+    return True
+
+
+def _unique_names(block: Block) -> list[str]:
+    return _distinct(list(map(as_utf8, block.names)))
+
+
+def _decoded(text: bytes) -> str:
+    return text.decode(errors="surrogateescape")
+
+
+def _escaped_unless_printable(match: re.Match[str]) -> str:
+    return match[0] if match[0].isprintable() else json.dumps(match[0])[1:-1]
+
+
+def _drained(sink: io.BytesIO) -> bytes:
+    data = sink.getvalue()
+    sink.seek(0)
+    sink.truncate()
+    return data
