@@ -25,9 +25,21 @@ _CONFIG = """<clickhouse>
     <timezone>UTC</timezone>
     <users_config>users.xml</users_config>
 </clickhouse>"""
-_USERS = """<clickhouse>
-    <profiles><default/></profiles>
-    <users><default><password/><profile>default</profile></default></users>
+PASSWORD = "s3cr3t/p@ss:w?rd#%é"
+"""Of every user but `default`."""
+_USERS = f"""<clickhouse>
+    <profiles>
+        <default/>
+        <reader><readonly>1</readonly></reader>
+        <hasty><send_timeout>1</send_timeout></hasty>
+        <bound><constraints><send_timeout><max>300</max></send_timeout></constraints></bound>
+    </profiles>
+    <users>
+        <default><password/><profile>default</profile></default>
+        <reader><password>{PASSWORD}</password><profile>reader</profile></reader>
+        <hasty><password>{PASSWORD}</password><profile>hasty</profile></hasty>
+        <bound><password>{PASSWORD}</password><profile>bound</profile></bound>
+    </users>
 </clickhouse>"""
 _LISTEN_AND_IDLE = (
     "SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP; "
@@ -59,6 +71,9 @@ class ClickHouse:
     def url(self) -> str:
         return f"clickhouse://{self.address}"
 
+    def url_of(self, user: str) -> str:
+        return f"clickhouse://{user}:{urllib.parse.quote(PASSWORD, safe='')}@{self.address}"
+
     def http(self, sql: str, data: bytes | None = None, **settings: object) -> bytes:
         """Run a query over HTTP, so that none of our code is involved. `data` feeds an INSERT."""
         parameters = settings if data is None else {**settings, "query": sql}
@@ -86,7 +101,7 @@ def start_clickhouse() -> Iterator[ClickHouse]:
     with tempfile.TemporaryDirectory(prefix="clickhouse-") as name:
         directory = Path(name)
         (directory / "config.xml").write_text(_CONFIG.format(port=port, http_port=http_port))
-        (directory / "users.xml").write_text(_USERS)
+        (directory / "users.xml").write_text(_USERS, encoding="utf-8")
         command = [sys.executable, "-c", _MAIN, _LISTEN_AND_IDLE]
         # Its tables go under TMPDIR, and a killed server does not remove them.
         with running(command, cwd=directory, env={"TMPDIR": name, "TZ": "UTC"}) as process:

@@ -53,9 +53,14 @@ class AsyncConnection:
         **arguments: Unpack[QueryArguments],
     ) -> Stats:
         """Also takes an async iterable, such as another connection's stream."""
-        if isinstance(data, AsyncIterable):
-            data = _for_a_thread(data, asyncio.get_running_loop())
-        return await self._core.insert(Target(table, database, columns), data, arguments)
+        target = Target(table, database, columns)
+        if not isinstance(data, AsyncIterable):
+            return await self._core.insert(target, data, arguments)
+        puller = _Puller(data)
+        try:
+            return await self._core.insert(target, puller, arguments)
+        finally:
+            await puller.stop()
 
     async def cancel(self) -> None:
         self._core.cancel()
@@ -73,15 +78,30 @@ class AsyncConnection:
         return f"<AsyncConnection to {self._core}>"
 
 
-def _for_a_thread(items: AsyncIterable[Any], loop: asyncio.AbstractEventLoop) -> Iterator[Any]:
+class _Puller:
     """Inserts pull their data on a worker thread, which waits while the loop makes each item."""
-    iterator = aiter(items)
 
-    async def pull() -> list[Any]:
+    def __init__(self, items: AsyncIterable[Any]) -> None:
+        self._items = aiter(items)
+        self._loop = asyncio.get_running_loop()
+        self._pulling: asyncio.Task[Any] | None = None
+        self._is_stopped = False
+
+    def __iter__(self) -> Iterator[Any]:
+        while pulled := asyncio.run_coroutine_threadsafe(self._pull(), self._loop).result():
+            yield pulled[0]
+
+    async def stop(self) -> None:
+        """Leave the source alone once the insert has ended, however it did."""
+        self._is_stopped = True
+        if self._pulling is not None and self._pulling.cancel():
+            await asyncio.wait([self._pulling])
+
+    async def _pull(self) -> list[Any]:
+        if self._is_stopped:
+            raise asyncio.CancelledError
+        self._pulling = asyncio.current_task()
         try:
-            return [await anext(iterator)]
+            return [await anext(self._items)]
         except StopAsyncIteration:
             return []
-
-    while pulled := asyncio.run_coroutine_threadsafe(pull(), loop).result():
-        yield pulled[0]

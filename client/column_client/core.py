@@ -1,8 +1,8 @@
 """A connection's logic, for the blocking and the asyncio client alike.
 
 It runs one query at a time. A session in an unknown state is closed, and the next query opens
-another. Nothing that was sent is ever sent again, apart from the SET and USE statements that
-make the new session like the old.
+another. Nothing that the server may have run is ever sent again, apart from the SET and USE
+statements that make the new session like the old.
 """
 
 import os
@@ -15,17 +15,20 @@ from typing import Any
 
 from column_client import inserting, statements
 from column_client.errors import NetworkError, QueryCancelled, ServerError, UsageError
-from column_client.links.base import Link
+from column_client.links.base import Link, Worker
 from column_client.options import Options
 from column_client.parameters import encode_parameters
 from column_client.request import QueryArguments, Reply, Request, Stats
 from column_client.result import Result
 from column_client.session import Session
+from column_client.settings import encode_setting
 from column_codec import Block, Error, revisions
+from column_codec.protocol.block_packets import Data
+from column_codec.protocol.records import Setting
 
 _CANCEL_SECONDS = 1
 _TRUSTED_IDLE_SECONDS = 1
-_UNKNOWN_TABLE = 60
+_UNKNOWN_TABLE, _READONLY, _SETTING_CONSTRAINT, _ACCESS_DENIED = 60, 164, 452, 497
 
 
 class Core:
@@ -40,7 +43,8 @@ class Core:
         self._busy = threading.Lock()
         self._is_cancelled = False
         self._trusted_until = 0.0
-        self._replayed: list[Request] = []
+        self._is_courteous = True
+        self._replayed: dict[object, tuple[Request, list[Setting]]] = {}
         self._zone: str | None = None
 
     def __str__(self) -> str:
@@ -78,6 +82,7 @@ class Core:
             if reply.wants_rows:
                 await self._stop(reply)
                 raise UsageError("this INSERT waits for rows; send them with insert()")
+            self._remember(reply)
             return reply
         except BaseException:
             self._release()
@@ -87,7 +92,7 @@ class Core:
         with self._guard():
             block = await self._current_session().next_block(reply)
         if block is None:
-            self._remember(reply.request)
+            self._trust()
         return block
 
     async def finish(self, reply: Reply) -> None:
@@ -105,14 +110,15 @@ class Core:
     async def insert(self, target: inserting.Target, data: Any, arguments: QueryArguments) -> Stats:
         self._claim()
         try:
-            source = await self._link_class.compute(partial(inserting.Source, data, target.columns))
-            if source.names == []:
-                return Stats()
-            reply = await self._ask_to_insert(target, source.names, arguments)
-            try:
-                await self._send_rows(reply, source)
-            finally:
-                await self._stop(reply)
+            with self._link_class.worker() as compute:
+                source = await compute(partial(inserting.Source, data, target.columns))
+                if source.names == []:
+                    return Stats()
+                reply = await self._ask_to_insert(target, source.names, arguments)
+                try:
+                    await self._send_rows(reply, source, compute)
+                finally:
+                    await self._stop(reply)
             reply.stats.written_rows = source.rows
             return reply.stats
         finally:
@@ -142,19 +148,20 @@ class Core:
                 await session.cancel(reply)
             self._trusted_until = 0
 
-    async def _send_rows(self, reply: Reply, source: inserting.Source) -> None:
+    async def _send_rows(self, reply: Reply, source: inserting.Source, compute: Worker) -> None:
         with self._guard():
             session = self._current_session()
         blocks = source.blocks(reply.header, session.revision)
-        while block := await session.link.compute(partial(next, blocks, None)):
+        packets = (session.encode(Data(block)) for block in blocks)
+        while packet := await compute(lambda: next(packets, None)):
             with self._guard():
                 try:
-                    await session.send_rows(reply, block)
+                    await session.send_rows(reply, packet)
                 except ServerError:
                     self._drop()  # It would still expect the rest of the data.
                     raise
         with self._guard():
-            await session.send_rows(reply, Block([], []))
+            await session.send_rows(reply, session.encode(Data()))
         await self.next_block(reply)
 
     async def _ask_to_insert(
@@ -163,29 +170,50 @@ class Core:
         try:
             return await self._ask(Request(target.sql(names), **arguments))
         except ServerError as error:
-            if error.code != _UNKNOWN_TABLE or (qualified := target.split_at_dot()) is None:
+            qualified = target.split_at_dot()
+            if qualified is None or error.code not in (_UNKNOWN_TABLE, _ACCESS_DENIED):
                 raise
         return await self._ask(Request(qualified.sql(names), **arguments))
 
     async def _ask(self, request: Request) -> Reply:
+        """A user may be forbidden the settings that we add.
+
+        The query has then not begun, unless the refusal is passed on from another server.
+        """
         with self._guard():
             session = await self._live_session()
+        ours = session.courtesy_settings if self._is_courteous else {}
+        try:
+            return await self._ask_with(session, request, ours)
+        except ServerError as error:
+            is_forbidden = error.code in (_READONLY, _SETTING_CONSTRAINT)
+            is_ours = any(name in error.message for name in ours)
+            if not (is_forbidden and is_ours) or "Received from" in error.message:
+                raise
+        self._is_courteous = False
+        return await self._ask(request)
+
+    async def _ask_with(self, session: Session, request: Request, ours: dict[str, str]) -> Reply:
         settings = {**self.options.settings, **(request.settings or {})}
+        # Ours are not marked as important, so a server that does not know them ignores them.
+        encoded = [Setting(*each) for each in ours.items() if each[0] not in settings]
+        encoded += [encode_setting(*each) for each in settings.items()]
         zone = statements.session_zone(request.sql)
         if zone is None:
             zone = settings.get("session_timezone", self._zone)
-        zone = zone or session.server_zone
+        zone = str(zone or session.server_zone)
         parameters = encode_parameters(request.sql, request.params, zone) if request.params else []
         if parameters and session.revision < revisions.PARAMETERS:
             raise UsageError(f"parameters need revision {revisions.PARAMETERS} or later")
         tables = []
         if request.external_tables:
-            tables = await session.link.compute(
-                partial(inserting.external_tables, request.external_tables, session.revision)
-            )
-        reply = Reply(request)
+            with session.link.worker() as compute:
+                tables = await compute(
+                    partial(inserting.external_tables, request.external_tables, session.revision)
+                )
+        reply = Reply(request, parameters)
         with self._guard():
-            await session.ask(reply, settings, zone, parameters, tables)
+            await session.ask(reply, encoded, zone, tables)
         return reply
 
     async def _live_session(self) -> Session:
@@ -198,16 +226,21 @@ class Core:
                 self._drop()
         if self._session is None:
             self._session = await self._first_that_answers()
-            try:
-                for request in self._replayed:
-                    await self._session.ask(Reply(request), {}, self._session.server_zone)
-            except ServerError:
-                self._drop()
-                raise
+            await self._replay(self._session)
             self._trust()
         if self._is_cancelled:
             raise NetworkError("cancelled while connecting")
         return self._session
+
+    async def _replay(self, session: Session) -> None:
+        for key, (request, parameters) in self._replayed.items():
+            try:
+                await session.ask(Reply(request, parameters), (), session.server_zone)
+            except ServerError as error:
+                self._drop()
+                del self._replayed[key]  # Or else no query could ever run again.
+                cause = "an earlier SET or USE failed on reconnecting, and no longer applies"
+                raise ServerError(error.code, f"{cause}: {error.message}") from None
 
     async def _first_that_answers(self) -> Session:
         failures = []
@@ -223,15 +256,18 @@ class Core:
             raise NetworkError("the connection is closed")
         return self._session
 
-    def _remember(self, request: Request) -> None:
-        self._trust()
-        verb, noun = statements.first_words(request.sql)
-        if verb in ("SET", "USE"):
-            self._replayed = [each for each in self._replayed if each.sql != request.sql]
-            self._replayed.append(Request(request.sql, timeout=self.options.connect_timeout))
-            if (zone := statements.session_zone(request.sql)) is not None:
+    def _remember(self, reply: Reply) -> None:
+        sql = reply.request.sql
+        self.has_session_state |= statements.changes_session(sql)
+        if statements.is_replayable(sql):
+            # Only the last USE matters, and the databases of the others may be gone.
+            is_use = statements.first_words(sql)[0] == "USE"
+            key = "USE" if is_use else (sql, repr(reply.parameters))
+            self._replayed.pop(key, None)
+            request = Request(sql, timeout=self.options.connect_timeout)
+            self._replayed[key] = request, reply.parameters
+            if (zone := statements.session_zone(sql)) is not None:
                 self._zone = zone
-        self.has_session_state |= verb in ("SET", "USE") or noun == "TEMPORARY"
 
     def _trust(self) -> None:
         self._trusted_until = time.monotonic() + _TRUSTED_IDLE_SECONDS

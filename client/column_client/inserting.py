@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
@@ -15,8 +16,13 @@ from column_codec import Block, Column, ConversionError, revisions
 from column_codec.convert import ingest
 from column_codec.errors import in_column
 from column_codec.native import sizing
+from column_codec.native.kinds import Kind
 from column_codec.protocol.block_packets import Data
 from column_codec.quoting import quote_name
+from column_codec.types import DataType
+from column_codec.types.low_cardinality import LowCardinality
+from column_codec.types.objects import Json
+from column_codec.types.variants import Tagged
 
 _Batch: TypeAlias = list[tuple[str, Any]] | tuple[Any, ...]
 """Named columns, or a tuple of rows."""
@@ -45,6 +51,8 @@ class Source:
     """`names` is None for bare rows, which fill every column, and empty if there is no data."""
 
     def __init__(self, data: Any, columns: Sequence[str] | None) -> None:
+        if isinstance(columns, str):
+            raise UsageError("`columns` is a list of names, not one name")
         self.rows = 0
         self._picks_columns = columns is not None
         batches, self._is_in_memory = _batches(data)
@@ -59,6 +67,8 @@ class Source:
             self.names = list(first[0])
         if first is not None and self.names == []:
             raise UsageError("the data has no columns")
+        if not all(isinstance(name, str) for name in self.names or ()):
+            raise UsageError(f"the names of the columns {self.names} must be strings")
         if self.names and len(set(self.names)) < len(self.names):
             raise UsageError(f"the columns {self.names} repeat a name")
 
@@ -72,6 +82,8 @@ class Source:
         if isinstance(batch, list):
             by_name = dict(batch)
             self._require_names(by_name, header, self.rows)
+            if sum(name in header.names for name, _ in batch) > len(header.names):
+                raise UsageError(f"the columns {[name for name, _ in batch]} repeat a name")
             values = [by_name[name] for name in header.names]
         else:
             values = self._transposed(batch, header)
@@ -88,8 +100,9 @@ class Source:
         keys: Sequence[Any] = range(len(header.names))
         if isinstance(rows[0], Mapping):
             keys = header.names
-            for number, row in enumerate(rows, self.rows):
-                self._require_names(row, header, number)
+            if not _are_dicts(rows, keys):
+                for number, row in enumerate(rows, self.rows):
+                    self._require_names(row, header, number)
         elif not _are_rows(rows, len(keys)):
             number = next(n for n, row in enumerate(rows) if not _are_rows([row], len(keys)))
             raise ConversionError(
@@ -101,7 +114,14 @@ class Source:
     def _require_names(self, given: Any, header: Block, row: int) -> None:
         names, wanted = set(given) if isinstance(given, Mapping) else set(), set(header.names)
         if not (names >= wanted if self._picks_columns else names == wanted):
-            raise ConversionError(f"row {row} has the columns {sorted(names)}, not {header.names}")
+            listed = sorted(names, key=str)
+            raise ConversionError(f"row {row} has the columns {listed}, not {header.names}")
+
+
+def _are_dicts(rows: Sequence[Any], names: Sequence[str]) -> bool:
+    """Whether every row is a dict with just these keys."""
+    is_even = set(map(type, rows)) == {dict} and set(map(len, rows)) == {len(names)}
+    return is_even and set(chain.from_iterable(rows)) == set(names)
 
 
 def _are_rows(rows: Sequence[Any], width: int) -> bool:
@@ -121,14 +141,21 @@ def _batches(data: Any) -> tuple[Iterator[_Batch], bool]:
         data = pa.RecordBatchReader.from_stream(data)
     if isinstance(data, str | bytes) or not isinstance(data, Iterable):
         raise UsageError(f"cannot insert from {type(data).__name__}")
-    return _batches_of_items(iter(data)), isinstance(data, Sequence)
+    is_in_memory = isinstance(data, Sequence)
+    return _batches_of_items(iter(data), is_in_memory), is_in_memory
 
 
-def _batches_of_items(items: Iterator[Any]) -> Iterator[_Batch]:
+def _batches_of_items(items: Iterator[Any], is_in_memory: bool) -> Iterator[_Batch]:
     for item in items:
         # Among items, a dict is a row.
         table = None if isinstance(item, Mapping) else _table(item)
-        yield (item, *islice(items, _ROWS_PER_BATCH - 1)) if table is None else table
+        if table is not None:
+            yield table
+            continue
+        rows = chain([item], islice(items, _ROWS_PER_BATCH - 1))
+        # A generator may refill one list or dict for every row.
+        may_be_refilled = not is_in_memory and isinstance(item, list | dict)
+        yield tuple(map(copy, rows) if may_be_refilled else rows)
 
 
 def _table(data: Any) -> list[tuple[str, Any]] | None:
@@ -138,9 +165,11 @@ def _table(data: Any) -> list[tuple[str, Any]] | None:
 
 
 def _sendable(block: Block, revision: int) -> Iterator[Block]:
-    """ClickHouse takes replicated scalars in an INSERT, but fails on replicated containers."""
-    takes_index = revision >= revisions.REPLICATED
-    copied = [c.is_replicated and not (takes_index and c.type.can_be_sparse) for c in block.columns]
+    """Pieces of a moderate size, in which only what the server cannot take is expanded."""
+    copied = [
+        not (Kind.of(column).is_plain or _may_stay_lazy(column.type, revision))
+        for column in block.columns
+    ]
     for start in range(0, len(block), sizing.LAZY_BLOCK_ROWS):
         part = block.slice(start, start + sizing.LAZY_BLOCK_ROWS)
         pieces = sizing.eager_pieces(part) if any(copied) else sizing.lazy_pieces(part)
@@ -150,13 +179,25 @@ def _sendable(block: Block, revision: int) -> Iterator[Block]:
             yield Block(block.names, columns).compacted(give_up=True)
 
 
+def _may_stay_lazy(data_type: DataType, revision: int) -> bool:
+    """ClickHouse fails on a replicated container, and may crash on a replicated Tuple element."""
+    is_single_value = data_type.can_be_sparse or isinstance(
+        data_type.storage, LowCardinality | Tagged | Json
+    )
+    return is_single_value and revision >= revisions.REPLICATED
+
+
 def external_tables(tables: Mapping[str, Any], revision: int) -> list[Data]:
     packets = []
     for name, data in tables.items():
         if isinstance(data, Result):
             blocks = data.blocks or [data._reply.header]
+        elif isinstance(data, Block):
+            blocks = [data]
+        elif ingest.named_columns(data) is not None:
+            blocks = [Block.from_data(data)]
         else:
-            blocks = [data if isinstance(data, Block) else Block.from_data(data)]
+            raise UsageError(f"an external table cannot be made from {type(data).__name__}")
         if not name or not blocks[0].names:
             raise UsageError("an external table needs a name and at least one column")
         pieces = [piece for block in blocks for piece in _sendable(block, revision)]

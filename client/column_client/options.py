@@ -84,7 +84,7 @@ def parse_url(url: str, **arguments: Unpack[ConnectArguments]) -> Options:
         addresses=addresses,
         database=unquote(database),
         user=unquote(user) or "default",
-        password=unquote(password),
+        password=unquote(password, errors="surrogateescape"),
         compression=_COMPRESSIONS[compression],
         connect_timeout=_seconds(query.get("connect_timeout", "10")),
         tls=_tls_context(query) if scheme == "clickhouses" else None,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 from column_codec import Block
+from column_codec.protocol.records import Setting
 
 
 @dataclass
@@ -46,6 +47,8 @@ class Request:
 @dataclass
 class Reply:
     request: Request
+    parameters: list[Setting] = field(default_factory=list)
+    """The request's, as they are sent."""
     header: Block = field(default_factory=lambda: Block([], []))
     stats: Stats = field(default_factory=Stats)
     totals: Block | None = None

@@ -6,16 +6,16 @@ After any error but a ServerError, its state is unknown and it must be closed.
 from __future__ import annotations
 
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
+from column_client import statements
 from column_client.errors import NetworkError, QueryTimeout, ServerError
 from column_client.links.base import Link
 from column_client.options import Address, Options
 from column_client.request import Reply
 from column_codec import Block, DecodeError, revisions
-from column_codec.native.frames import Compression
+from column_codec.memory import Buffer
 from column_codec.protocol import server_packets as server
 from column_codec.protocol.block_packets import Data, Extremes, Totals
 from column_codec.protocol.channel import Channel
@@ -27,7 +27,7 @@ from column_codec.protocol.client_packets import (
     Ping,
     Query,
 )
-from column_codec.protocol.records import IMPORTANT, Setting
+from column_codec.protocol.records import Setting
 
 T = TypeVar("T")
 
@@ -42,9 +42,10 @@ class Session:
         self.server_zone = "UTC"
         self.patience: float | None = options.connect_timeout
         """The seconds that may still be spent waiting for the server."""
+        self.courtesy_settings: dict[str, str] = {}
+        """What we would like to set for each query, if the user is allowed to."""
         self._options = options
         self._channel = Channel.for_client(options.revision, options.limits)
-        self._courtesy_settings: dict[str, str] = {}
 
     @classmethod
     async def open(cls, link_class: type[Link], address: Address, options: Options) -> Session:
@@ -97,15 +98,11 @@ class Session:
     def _adopt_profile(self, hello: server.ServerHello) -> None:
         profile = {setting.name: setting.value for setting in hello.settings}
         self.server_zone = profile.get("session_timezone") or hello.zone
-        # A read-only user's query fails if it changes any setting, so we add ours only where
-        # the server shows that this user is not one, or where the URL asked for ZSTD.
-        compression = self._options.compression
-        may_change = self.revision >= revisions.SERVER_SETTINGS and profile.get("readonly") != "1"
-        if compression and (may_change or (compression is Compression.ZSTD and not profile)):
-            self._courtesy_settings["network_compression_method"] = compression.name
-        if may_change:
+        if profile.get("readonly") != "1":
             # Or else the server gives up on a consumer that pauses for five minutes.
-            self._courtesy_settings["send_timeout"] = str(_SECONDS_IN_A_WEEK)
+            self.courtesy_settings["send_timeout"] = str(_SECONDS_IN_A_WEEK)
+            if compression := self._options.compression:
+                self.courtesy_settings["network_compression_method"] = compression.name
 
     async def ping(self) -> None:
         await self._send(Ping())
@@ -115,35 +112,36 @@ class Session:
     async def ask(
         self,
         reply: Reply,
-        settings: Mapping[str, Any],
+        settings: Sequence[Setting],
         zone: str,
-        parameters: Sequence[Setting] = (),
         tables: Sequence[Data] = (),
     ) -> None:
         """Send a query, and read up to its header or its end."""
         self.patience = reply.request.timeout
         self._channel.compression = self._options.compression
         self._channel.source.zone = zone
-        ours = (
-            Setting(*each) for each in self._courtesy_settings.items() if each[0] not in settings
-        )
-        theirs = (
-            Setting(name, _setting_text(value), IMPORTANT) for name, value in settings.items()
-        )
         query = Query(
             query_id=reply.query_id,
             client=ClientInfo(name=_NAME, revision=self._options.revision),
-            settings=(*ours, *theirs),
+            settings=tuple(settings),
             is_compressed=self._options.compression is not None,
             sql=reply.request.sql,
-            parameters=tuple(parameters),
+            parameters=tuple(reply.parameters),
         )
-        await self._send(query, *tables, Data(), is_heavy=bool(tables))
+        if tables:
+            with self.link.worker() as compute:
+                encoded = await compute(lambda: self.encode(query, *tables, Data()))
+            await self._wait(self.link.write, encoded)
+        else:
+            await self._send(query, Data())
         while not (reply.is_over or reply.header.names):
             if (block := await self._receive(reply)) is not None:
                 reply.header = block
         if len(reply.header):
             raise DecodeError("the server sent rows before its header")
+        # An INSERT has a header only when it waits for data. TableColumns is not always sent.
+        if not reply.is_over and statements.first_words(reply.request.sql)[0] == "INSERT":
+            reply.wants_rows = True
 
     async def next_block(self, reply: Reply) -> Block | None:
         """The next block that has rows, or None at the end."""
@@ -154,10 +152,14 @@ class Session:
                 return block
         return None
 
-    async def send_rows(self, reply: Reply, block: Block) -> None:
-        """One block of an INSERT. A block with no columns is the last."""
+    def encode(self, *packets: Any) -> list[Buffer]:
+        """Safe on any thread."""
+        return self._channel.encode(*packets)
+
+    async def send_rows(self, reply: Reply, encoded: list[Buffer]) -> None:
+        """One Data packet of an INSERT. A block with no columns is the last."""
         try:
-            await self._send(Data(block), is_heavy=bool(block))
+            await self._wait(self.link.write, encoded)
         except NetworkError:
             # The server may have said why it hung up.
             await self.next_block(reply)
@@ -206,9 +208,8 @@ class Session:
     async def _next_packet(self) -> Any:
         return await self._wait(self.link.read, self._channel.decode())
 
-    async def _send(self, *packets: Any, is_heavy: bool = False) -> None:
-        encode = partial(self._channel.encode, *packets)
-        await self._wait(self.link.write, await self.link.compute(encode) if is_heavy else encode())
+    async def _send(self, *packets: Any) -> None:
+        await self._wait(self.link.write, self.encode(*packets))
 
     async def _wait(self, move: Callable[[Any, float | None], Awaitable[T]], what: Any) -> T:
         start = time.monotonic()
@@ -225,10 +226,6 @@ class Session:
         finally:
             if self.patience is not None:
                 self.patience -= time.monotonic() - start
-
-
-def _setting_text(value: Any) -> str:
-    return str(int(value) if isinstance(value, bool) else value)
 
 
 def _cause(error: OSError) -> str:

@@ -8,7 +8,12 @@ from column_codec.quoting import unquote
 _HEREDOC = r"\$(?P<tag>\w*)\$.*?\$(?P=tag)\$"
 _QUOTED = "|".join([*(rf"{mark}(?:[^{mark}\\]|\\.)*+{mark}" for mark in "'\"`"), _HEREDOC])
 _COMMENT = r"--[^\n]*+|\#[! ][^\n]*+|/\*.*?\*/"
-_FIRST_WORDS = re.compile(rf"(?:\s|{_COMMENT})*+(\w+)(?:\s+(\w+))?", re.DOTALL)
+_GAP = rf"(?:\s|{_COMMENT})*+"
+_FIRST_WORDS = re.compile(rf"{_GAP}(\w+){_GAP}(\w*)", re.DOTALL)
+_ZONE_OR_CONTEXT = (
+    rf"\bsession_timezone{_GAP}={_GAP}(?:(?P<zone>'[^']*')|(?i:DEFAULT))"
+    r"|(?P<clause>\b(?i:SET|SETTINGS)\b)|(?P<bracket>[()])"
+)
 
 
 def find_in_code(pattern: str, sql: str) -> Iterator[re.Match[str]]:
@@ -21,10 +26,30 @@ def session_zone(sql: str) -> str | None:
     """The `session_timezone` that the text sets. ClickHouse does not tell its clients."""
     if "session_timezone" not in sql:
         return None
-    matches = list(find_in_code(r"\bsession_timezone\s*=\s*(?P<zone>'[^']*')", sql))
-    return unquote(matches[-1]["zone"]) if matches else None
+    zone, depth, is_in_settings = None, 0, False
+    for match in find_in_code(_ZONE_OR_CONTEXT, sql):
+        if match["bracket"]:
+            depth += 1 if match["bracket"] == "(" else -1
+        elif depth == 0 and match["clause"]:
+            is_in_settings = True
+        elif depth == 0 and is_in_settings:
+            zone = unquote(match["zone"] or "''")
+    return zone
+
+
+def is_replayable(sql: str) -> bool:
+    """Whether it changes the session and nothing else. SET DEFAULT ROLE changes a user."""
+    verb, noun = first_words(sql)
+    return verb == "USE" or (verb == "SET" and noun != "DEFAULT")
+
+
+def changes_session(sql: str) -> bool:
+    verb, _ = first_words(sql)
+    if verb in ("CREATE", "REPLACE", "ATTACH"):
+        return any(find_in_code(r"\b(?i:TEMPORARY)\b", sql))
+    return verb in ("SET", "USE", "BEGIN", "START", "EXECUTE")
 
 
 def first_words(sql: str) -> tuple[str, str]:
     match = _FIRST_WORDS.match(sql)
-    return (match[1].upper(), (match[2] or "").upper()) if match else ("", "")
+    return (match[1].upper(), match[2].upper()) if match else ("", "")

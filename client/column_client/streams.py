@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Generator, Iterator
 from typing import Any, Self
 
@@ -24,6 +25,9 @@ class _Stream(Answer):
         self._is_started = False
         self._is_open = False
         self._is_whole = False
+        self._is_closing = False
+        self._is_exported = False
+        self._reading = threading.Lock()
 
     @property
     def _reply(self) -> Reply:
@@ -52,17 +56,30 @@ class _Stream(Answer):
             raise UsageError("the stream was closed before its end")
         if self._process != os.getpid():
             raise UsageError("a stream cannot be read in a forked child")
+        if not self._reading.acquire(blocking=False):
+            raise UsageError("the stream is busy with another reader")
+        block = None
         try:
             block = await self._core.next_block(self._reply)
-        except BaseException:
-            await self._close()
-            raise
-        if block is None:
-            self._is_whole = True
-            await self._close()
-        return block
+            self._is_whole = block is None
+            return block
+        finally:
+            self._reading.release()
+            if block is None or self._is_closing:
+                await self._close()
 
     async def _close(self) -> None:
+        self._is_closing = self._is_open
+        if not self._reading.acquire(blocking=False):
+            if self._is_open:
+                self._core.cancel()  # That wakes the reader, who then finishes.
+            return
+        try:
+            await self._finish()
+        finally:
+            self._reading.release()
+
+    async def _finish(self) -> None:
         if self._take_ownership():
             await self._core.finish(self._reply)
 
@@ -103,9 +120,10 @@ class Stream(_Stream):
         return arrow_reader(self._reply.header, self._once()).__arrow_c_stream__(requested_schema)
 
     def _once(self) -> Iterator[Block]:
-        # DuckDB scans a table as often as a query names it, and would find a second scan empty.
-        if self._is_whole:
+        # DuckDB scans a table as often as a query names it, and a second scan would miss rows.
+        if self._is_whole or self._is_exported:
             raise UsageError("a stream can be read only once")
+        self._is_exported = True
         while (block := next(self, None)) is not None:
             yield block
 

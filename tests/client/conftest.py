@@ -1,9 +1,36 @@
+import uuid
+
 import pytest
 
 import column_client
+from harness.clients import connector
 
 
 @pytest.fixture
 def conn(clickhouse):
     with column_client.connect(clickhouse.url) as connection:
         yield connection
+
+
+@pytest.fixture(params=["blocking-none", "blocking-lz4", "asyncio-zstd", "uvloop-none"])
+def connect(request):
+    """Opens connections of each client in turn, and closes them afterwards."""
+    with connector(*request.param.split("-")) as opener:
+        yield opener
+
+
+@pytest.fixture
+def client(connect, clickhouse):
+    return connect(clickhouse.url)
+
+
+@pytest.fixture
+def table(clickhouse):
+    """Makes a table from its columns, and gives its name."""
+
+    def create(columns, engine="Memory"):
+        name = f"client_{uuid.uuid4().hex}"
+        clickhouse.http(f"CREATE TABLE {name} ({columns}) ENGINE = {engine}")
+        return name
+
+    return create

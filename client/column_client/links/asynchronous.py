@@ -1,12 +1,15 @@
 """A link on the running event loop. Unpacking and converting happen on threads."""
 
 import asyncio
+import contextvars
 import socket
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import Self, TypeVar
 
 from column_client.links.backlog import Backlog, Decoding
+from column_client.links.base import Worker
 from column_client.links.wire import Wire
 from column_client.options import Address, Options
 from column_codec.memory import Buffer
@@ -20,6 +23,8 @@ class AsyncLink:
         self._wire = wire
         self._backlog = Backlog() if is_compressed else None
         self._receiving: asyncio.Task[None] | None = None
+        self._loop = asyncio.get_running_loop()
+        self._unpacker = ThreadPoolExecutor(1, "column-client")
 
     @classmethod
     async def open(cls, address: Address, options: Options) -> Self:
@@ -41,31 +46,43 @@ class AsyncLink:
             await self._wire.write(buffers)
 
     @staticmethod
-    async def compute(work: Callable[[], T]) -> T:
-        return await asyncio.to_thread(work)
+    @contextmanager
+    def worker() -> Iterator[Worker]:
+        """Not in the loop's own pool: the work may wait for a source that needs a thread there."""
+        thread, context = ThreadPoolExecutor(1, "column-client"), contextvars.copy_context()
+
+        async def compute(work: Callable[[], T]) -> T:
+            return await asyncio.wrap_future(thread.submit(context.run, work))
+
+        try:
+            yield compute
+        finally:
+            thread.shutdown(wait=False)
 
     def has_input(self) -> bool:
         return bool(self._backlog) or self._wire.has_input
 
     def interrupt(self) -> None:
-        self._wire.abort()
+        # The garbage collector may call from any thread. A closed loop has nothing left to tell.
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self._wire.abort)
 
     def close(self) -> None:
-        # Once the loop has closed, there is nothing left to tell.
         with suppress(RuntimeError):
-            self._wire.abort()
+            if asyncio.get_running_loop() is self._loop:
+                self._wire.abort()  # At once, since the loop may stop before its next turn.
+        self.interrupt()
+        self._unpacker.shutdown(wait=False)
 
     async def _read_compressed(self, decoding: Decoding[T], backlog: Backlog) -> T:
+        """Even a few bytes go to the thread, because they may unpack to many megabytes."""
         while True:
-            if backlog.is_worth_a_thread:
-                unpacking = asyncio.get_running_loop().run_in_executor(None, decoding.feed)
-                unpacking.add_done_callback(_retrieve)
-                while not (unpacking.done() or backlog.is_full or self._wire.is_closing):
-                    both = unpacking, self._receive(backlog)
-                    await asyncio.wait(both, return_when=asyncio.FIRST_COMPLETED)
-                await unpacking
-            else:
-                decoding.feed()
+            unpacking = self._loop.run_in_executor(self._unpacker, decoding.feed)
+            unpacking.add_done_callback(_retrieve)
+            while not (unpacking.done() or backlog.is_full or self._wire.is_closing):
+                both = unpacking, self._receive(backlog)
+                await asyncio.wait(both, return_when=asyncio.FIRST_COMPLETED)
+            await unpacking
             if decoding.is_done:
                 return decoding.value
             if not backlog:

@@ -5,6 +5,7 @@ never suspend, so the blocking client runs that logic without an event loop.
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Protocol, Self, TypeVar
 
 from column_client.options import Address, Options
@@ -12,6 +13,10 @@ from column_codec.memory import Buffer
 from column_codec.reader import Decoder
 
 T = TypeVar("T")
+
+
+class Worker(Protocol):
+    async def __call__(self, work: Callable[[], T]) -> T: ...
 
 
 class Link(Protocol):
@@ -25,8 +30,8 @@ class Link(Protocol):
     async def write(self, buffers: list[Buffer], timeout: float | None) -> None: ...
 
     @staticmethod
-    async def compute(work: Callable[[], T]) -> T:
-        """Do heavy work, where it holds up nobody else."""
+    def worker() -> AbstractContextManager[Worker]:
+        """Does heavy work, all of it on one thread, where it holds up nobody else."""
 
     def has_input(self) -> bool:
         """Whether the server has sent something that is still unread."""

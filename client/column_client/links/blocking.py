@@ -6,10 +6,11 @@ import ssl
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any, Self, TypeVar
 
 from column_client.links.backlog import Backlog, Decoding
+from column_client.links.base import Worker
 from column_client.options import Address, Options
 from column_codec.memory import Buffer
 from column_codec.reader import Decoder, drive
@@ -68,8 +69,11 @@ class BlockingLink:
             self._socket.sendall(buffer)
 
     @staticmethod
-    async def compute(work: Callable[[], T]) -> T:
-        return work()
+    def worker() -> nullcontext[Worker]:
+        async def compute(work: Callable[[], T]) -> T:
+            return work()
+
+        return nullcontext(compute)
 
     def has_input(self) -> bool:
         return bool(self._backlog) or self._is_readable()
@@ -80,6 +84,7 @@ class BlockingLink:
             socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
 
     def close(self) -> None:
+        self.interrupt()  # Closing alone tells the server nothing while a forked child lives.
         self._socket.close()
         self._unpacker.shutdown(wait=False)
 
