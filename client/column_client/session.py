@@ -101,6 +101,7 @@ class Session:
         if profile.get("readonly") != "1":
             # Or else the server gives up on a consumer that pauses for five minutes.
             self.courtesy_settings["send_timeout"] = str(_SECONDS_IN_A_WEEK)
+            self.courtesy_settings["send_profile_events"] = "0"  # We would only drop them.
             if compression := self._options.compression:
                 self.courtesy_settings["network_compression_method"] = compression.name
 

@@ -7,8 +7,10 @@ from column_codec.quoting import unquote
 
 _HEREDOC = r"\$(?P<tag>\w*)\$.*?\$(?P=tag)\$"
 _QUOTED = "|".join([*(rf"{mark}(?:[^{mark}\\]|\\.)*+{mark}" for mark in "'\"`"), _HEREDOC])
-_COMMENT = r"--[^\n]*+|\#[! ][^\n]*+|/\*.*?\*/"
-_GAP = rf"(?:\s|{_COMMENT})*+"
+# Comments nest. A pattern cannot count, so it follows them eight deep.
+BLOCK_COMMENT = r"/\*(?:(?!/\*|\*/).|" * 8 + "(?!)" + r")*+\*/" * 8
+COMMENT = rf"(?:--|//|\#[! ])[^\n]*+|{BLOCK_COMMENT}"
+_GAP = rf"(?:\s|{COMMENT})*+"
 _FIRST_WORDS = re.compile(rf"{_GAP}(\w+){_GAP}(\w*)", re.DOTALL)
 _ZONE_OR_CONTEXT = (
     rf"\bsession_timezone{_GAP}={_GAP}(?:(?P<zone>'[^']*')|(?i:DEFAULT))"
@@ -18,7 +20,7 @@ _ZONE_OR_CONTEXT = (
 
 def find_in_code(pattern: str, sql: str) -> Iterator[re.Match[str]]:
     """The matches that start outside quotes and comments. Groups must be named."""
-    matches = re.finditer(f"(?P<code>{pattern})|{_QUOTED}|{_COMMENT}", sql, re.DOTALL)
+    matches = re.finditer(f"(?P<code>{pattern})|{_QUOTED}|{COMMENT}", sql, re.DOTALL)
     return (match for match in matches if match["code"] is not None)
 
 

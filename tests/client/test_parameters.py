@@ -180,3 +180,12 @@ def test_misuse(conn):
         conn.query("SELECT {p:UInt8}", [1])
     with pytest.raises(UsageError, match="parameter 'p' is declared"):
         conn.query("SELECT {p:Date}, {p:DateTime}", {"p": EPOCH})
+
+
+@pytest.mark.parametrize("comment", ["// it's\n", "/* a /* b */ it's */"])
+def test_a_quote_in_a_comment_hides_no_placeholder(conn, comment):
+    assert conn.query(f"SELECT {comment} {{x:Array(UInt8)}}, 'a'", {"x": [1]}).rows() == [
+        ([1], "a")
+    ]
+    with pytest.raises(column_client.ConversionError):
+        conn.query(f"SELECT {comment} {{x:UInt8}}, 'a'", {"x": 300})

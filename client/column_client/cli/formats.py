@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from column_codec import Block, Column, ConversionError, write_native
 from column_codec.convert import arrow, display
-from column_codec.convert.tabular import _distinct
+from column_codec.convert.tabular import distinct_names
 from column_codec.errors import in_column
 from column_codec.quoting import as_utf8, printable
 from column_codec.types import DataType
@@ -166,7 +166,7 @@ def _is_text(column: Column) -> bool:
 
 
 def _unique_names(block: Block) -> list[str]:
-    return _distinct(list(map(as_utf8, block.names)))
+    return distinct_names(list(map(as_utf8, block.names)))
 
 
 def _decoded(text: bytes) -> str:

@@ -1,11 +1,11 @@
 """Text that holds several statements."""
 
-from column_client.statements import find_in_code
+from column_client.statements import BLOCK_COMMENT, COMMENT, find_in_code
 
 _UNCLOSED = "|".join(
     [
         *(rf"{mark}(?:[^{mark}\\]|\\.)*+\\?\Z" for mark in "'\"`"),
-        r"/\*(?!.*?\*/).*",
+        rf"(?!{BLOCK_COMMENT})/\*.*",
         r"(?<!\w)\$(?P<open>\w*)\$(?!.*?\$(?P=open)\$).*",
     ]
 )
@@ -26,7 +26,7 @@ def is_complete(script: str) -> bool:
 
 
 def has_code(text: str) -> bool:
-    return any(find_in_code(r"(?!--|/\*|\#[! ])\S|/\*(?!.*?\*/)", text))
+    return any(find_in_code(rf"(?!{COMMENT})\S", text))
 
 
 def _pieces(script: str) -> list[str]:

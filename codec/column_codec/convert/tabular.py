@@ -70,11 +70,11 @@ class Tabular(ABC):
         """A polars DataFrame, whose replicated strings point at their source rows."""
         from column_codec.convert import polars
 
-        return polars.to_frame(_distinct(self._text_names()), self._convert(polars.to_series))
+        return polars.to_frame(distinct_names(self._text_names()), self._convert(polars.to_series))
 
     def to_numpy(self) -> dict[str, Array]:
         """An array for each column: native for numbers, dates and times, masked if Nullable."""
-        return dict(zip(_distinct(self.names), self._convert(numpy.to_array), strict=True))
+        return dict(zip(distinct_names(self.names), self._convert(numpy.to_array), strict=True))
 
     def __repr__(self) -> str:
         return self._preview().text()
@@ -105,7 +105,7 @@ class Tabular(ABC):
         return converted
 
 
-def _distinct(names: list[str]) -> list[str]:
+def distinct_names(names: list[str]) -> list[str]:
     """Where names cannot repeat, a second `a` becomes `a_1`."""
     taken = set(names)
     result: dict[str, None] = {}
