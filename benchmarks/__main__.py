@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.report import Report
 from harness import tpch
 
-SUITES = ["fetch", "codec", "client"]
+SUITES = ["fetch", "codec", "client", "joins"]
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import column_client
 from benchmarks import fetchers, inserters
-from benchmarks.measure import Measurement, fastest, measure, timed
+from benchmarks.measure import Measurement, fastest, measure, medians
 from benchmarks.report import Report
 from harness import tpch
 from harness.clickhouse import ClickHouse, start_clickhouse
@@ -67,8 +67,7 @@ def _small_and_long(report: Report, server: ClickHouse) -> None:
         fetchers.ours(server.url, "SELECT 1", "rows"),
         partial(fetchers.driver_client(server).execute, "SELECT 1"),
     ]
-    rounds = [[timed(job)[0] for job in jobs] for _ in range(1000)]
-    ours, driver = map(statistics.median, zip(*rounds, strict=True))
+    ours, driver = medians(1000, *jobs)
     short, long = (
         measure(partial(_streaming, server.url, rows), int) for rows in (2_000_000, 20_000_000)
     )

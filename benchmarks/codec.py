@@ -1,7 +1,6 @@
 """Blocks in memory, beside a plain copy of their bytes and beside clickhouse-driver."""
 
 import io
-import statistics
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from clickhouse_driver.connection import ServerInfo
 from clickhouse_driver.context import Context
 from clickhouse_driver.streams.native import BlockInputStream
 
-from benchmarks.measure import timed
+from benchmarks.measure import medians
 from benchmarks.report import Report
 from column_codec import Block, read_native, write_native
 
@@ -69,9 +68,9 @@ def _against_a_copy(report: Report, name: str, make: Callable[[int], Block]) -> 
         target.seek(0)
         write_native(target, [block], _OFFSETS)
 
-    copying, decoding, encoding = _medians(copy, partial(_decode, data, _OFFSETS), encode)
+    copying, decoding, encoding = medians(_ROUNDS, copy, partial(_decode, data, _OFFSETS), encode)
     # Ten small blocks hold as many bytes as the large one, so neither has more of the cache.
-    (small,) = _medians(partial(_decode_all, tenth * 10))
+    (small,) = medians(_ROUNDS, partial(_decode_all, tenth * 10))
     growth = decoding / (small / 10)
     memory = _allocated(data) / _allocated(tenth)
     report.row(
@@ -106,7 +105,7 @@ def _against_the_driver(report: Report, block: Block) -> None:
 
     if list(map(list, theirs())) != to_str():
         raise SystemExit("length-prefixed strings: the answers differ")
-    driver, ours, objects = _medians(theirs, partial(_decode, data, _PREFIXED), to_str)
+    driver, ours, objects = medians(_ROUNDS, theirs, partial(_decode, data, _PREFIXED), to_str)
     report.table(
         "Length-prefixed strings", ["clickhouse-driver", "Ours", "Speed-up", "On to `str` objects"]
     )
@@ -137,9 +136,3 @@ def _allocated(data: bytes) -> int:
     held = pa.total_allocated_bytes() - before
     del blocks
     return held
-
-
-def _medians(*jobs: Callable[[], Any]) -> list[float]:
-    """The jobs take turns, so that noise falls on all alike."""
-    rounds = [[timed(job)[0] for job in jobs] for _ in range(_ROUNDS)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]

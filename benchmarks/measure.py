@@ -44,17 +44,16 @@ def fastest(
 
 def _measure(prepare: Callable[[], Callable[[], Any]], digest: Callable[[Any], Any]) -> Measurement:
     job = prepare()
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = _peak_mib()
+    before = reset_peak("self")
     first_seconds, output = timed(job)
-    peak_mib = _peak_mib() - before
+    growth = peak_mib("self") - before
     times: list[float] = []
     while len(times) < _RUNS and sum(times) < _ENOUGH_SECONDS:
         del output
         gc.collect()
         seconds, output = timed(job)
         times.append(seconds)
-    return Measurement(statistics.median(times), first_seconds, peak_mib, digest(output))
+    return Measurement(statistics.median(times), first_seconds, growth, digest(output))
 
 
 def timed(job: Callable[[], Any]) -> tuple[float, Any]:
@@ -63,5 +62,17 @@ def timed(job: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - start, output
 
 
-def _peak_mib() -> float:
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+def medians(rounds: int, *jobs: Callable[[], Any]) -> list[float]:
+    """The jobs take turns, so that noise falls on all alike."""
+    times = [[timed(job)[0] for job in jobs] for _ in range(rounds)]
+    return [statistics.median(each) for each in zip(*times, strict=True)]
+
+
+def reset_peak(process: int | str) -> float:
+    """Lower a process's peak memory to what it holds now, and return that."""
+    Path(f"/proc/{process}/clear_refs").write_text("5")
+    return peak_mib(process)
+
+
+def peak_mib(process: int | str) -> float:
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]) / 1024

@@ -1,5 +1,6 @@
 """A column-server daemon, started as a user would start it."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -24,9 +25,9 @@ class Node:
 
 
 @contextmanager
-def start_node(*arguments: object) -> Iterator[Node]:
+def start_node(*arguments: object, **environment: str) -> Iterator[Node]:
     command = [sys.executable, "-m", "column_server", "--port", "0", *map(str, arguments)]
-    with running(command, stdout=subprocess.PIPE) as process:
+    with running(command, stdout=subprocess.PIPE, env=os.environ | environment) as process:
         line = process.stdout.readline()
         if not line.startswith("listening on "):
             raise RuntimeError("column-server did not start")

@@ -1,5 +1,7 @@
 """TPC-H tables as Parquet files, and the queries that are measured on them."""
 
+import math
+import re
 import subprocess
 import sys
 import tempfile
@@ -21,6 +23,24 @@ WORKLOADS = {
     "scan": "SELECT * FROM orders",
 }
 
+HASH_SUM = (
+    "SELECT sum(cityHash64(t1.o_comment)) "
+    "FROM orders AS t1 INNER JOIN orders AS t2 ON t1.o_custkey = t2.o_custkey"
+)
+QUERIES = dict(
+    re.findall(r"(?ms)^-- (Q\d+)\n(.*?);", Path(__file__).with_name("tpch_queries.sql").read_text())
+)
+_PRIMARY_KEYS = {
+    "customer": "c_custkey",
+    "lineitem": "(l_orderkey, l_linenumber)",
+    "nation": "n_nationkey",
+    "orders": "o_orderkey",
+    "part": "p_partkey",
+    "partsupp": "(ps_partkey, ps_suppkey)",
+    "region": "r_regionkey",
+    "supplier": "s_suppkey",
+}
+
 
 def generate(directory: Path, scale: float) -> Path:
     """Make the files, unless an earlier call did."""
@@ -34,12 +54,29 @@ def generate(directory: Path, scale: float) -> Path:
     return directory
 
 
-def load(clickhouse: ClickHouse, directory: Path, database: str = "default") -> None:
-    """Copy the files into Memory tables."""
+def load(
+    clickhouse: ClickHouse, directory: Path, database: str = "default", engine: str = "Memory"
+) -> None:
+    """Copy the files into tables. A MergeTree is sorted by its primary key, and fully merged."""
     clickhouse.http(f"CREATE DATABASE IF NOT EXISTS {database}")
     for path in directory.resolve().glob("*.parquet"):
+        table = f"{database}.{path.stem}"
+        order = f"ORDER BY {_PRIMARY_KEYS[path.stem]}" if engine == "MergeTree" else ""
         clickhouse.http(
-            f"CREATE TABLE {database}.{path.stem} ENGINE = Memory "
+            f"CREATE TABLE {table} ENGINE = {engine} {order} "
             "AS SELECT * FROM file({path:String})",
             param_path=path,
         )
+        if order:
+            clickhouse.http(f"OPTIMIZE TABLE {table} FINAL")
+
+
+def same_rows(ours: list[tuple], theirs: list[tuple]) -> bool:
+    """In any order, since ties may differ. Sums of floats depend on the order of their terms."""
+
+    def same(one: object, other: object) -> bool:
+        both_floats = isinstance(one, float) and isinstance(other, float)
+        return math.isclose(one, other, rel_tol=1e-12) if both_floats else one == other
+
+    pairs = zip(sorted(ours), sorted(theirs), strict=False)
+    return len(ours) == len(theirs) and all(all(map(same, *pair)) for pair in pairs)

@@ -42,6 +42,16 @@ class Call:
 Expression: TypeAlias = Field | Constant | Call
 
 
+@dataclass(frozen=True)
+class AggregateCall:
+    function: str
+    """ClickHouse's canonical name, without the suffix `If`."""
+    arguments: tuple[Expression, ...]
+    type: DataType
+    condition: Expression | None = None
+    """Of an `-If` form: only the rows where it holds count."""
+
+
 def walk(expression: Expression) -> Iterator[Expression]:
     yield expression
     if isinstance(expression, Call):

@@ -54,6 +54,15 @@ def _method(text: str) -> str:
     return {"LZ4": "LZ4", "LZ4HC": "LZ4", "ZSTD": "ZSTD", "NONE": "NONE"}[text.upper()]
 
 
+def _join_algorithm(text: str) -> str:
+    names = set(text.replace(" ", "").split(","))
+    if names & {"parallel_hash", "default", "auto"}:
+        return "parallel_hash"
+    if "hash" not in names:
+        raise ValueError(text)
+    return "hash"
+
+
 def _zone(text: str) -> str:
     load_zone(text or "UTC")
     return text or "UTC"
@@ -71,7 +80,12 @@ def _setting(default: Any, parse: Callable[[str], Any]) -> Any:
 @dataclasses.dataclass(frozen=True)
 class Settings:
     allow_special_serialization_kinds_in_output_formats: bool = _setting(True, _flag)
+    allow_experimental_correlated_subqueries: bool = _setting(True, _flag)
+    allow_statistics_optimize: bool = _setting(True, _flag)
+    enable_join_runtime_filters: bool = _setting(True, _flag)
     enable_lazy_columns_replication: bool = _setting(True, _flag)
+    join_algorithm: str = _setting("parallel_hash", _join_algorithm)
+    """`hash` builds on one thread."""
     join_use_nulls: bool = _setting(False, _flag)
     max_block_size: int | None = _setting(None, _positive)
     """None sizes blocks by their bytes."""
@@ -80,8 +94,8 @@ class Settings:
     network_compression_method: str = _setting("LZ4", _method)
     query_plan_join_swap_table: bool | None = _setting(None, _flag_or_auto)
     """Whether the left side builds the hash table. None picks the smaller."""
-    query_plan_optimize_join_order_limit: int = _setting(0, _count)
-    """The most tables that may be reordered. Joins run in the order written, so any is met."""
+    query_plan_optimize_join_order_limit: int = _setting(64, _count)
+    """The most tables that are reordered together. 0 keeps the order written."""
     session_timezone: str = _setting("UTC", _zone)
 
     def updated(self, values: Mapping[str, str], *, ignore_unknown: bool = False) -> Settings:

@@ -187,5 +187,5 @@ def test_a_quote_in_a_comment_hides_no_placeholder(conn, comment):
     assert conn.query(f"SELECT {comment} {{x:Array(UInt8)}}, 'a'", {"x": [1]}).rows() == [
         ([1], "a")
     ]
-    with pytest.raises(column_client.ConversionError):
+    with pytest.raises(ConversionError):
         conn.query(f"SELECT {comment} {{x:UInt8}}, 'a'", {"x": 300})

@@ -26,4 +26,7 @@ def renumber(positions: Array, first: int, numbers: Array, out: Array) -> None:
 def set_rows(mask: Array, out: Array) -> None:
     """List the rows where `mask` is set. `out` needs one spare item."""
 
+def repeat_rows(offsets: Array, out: Array) -> None:
+    """Fill each run with its number. `offsets` starts at zero; `out` needs 16 spare items."""
+
 def same_bytes(left: Array, right: Array) -> bool: ...

@@ -133,6 +133,20 @@ def set_rows(const uint8_t[::1] mask, position_t[::1] out):
             count += flags[row] != 0
 
 
+def repeat_rows(const int64_t[::1] offsets, position_t[::1] out):
+    cdef Py_ssize_t run, step
+    cdef int64_t row, end
+    cdef position_t *target = &out[0]
+    with nogil:
+        for run in range(offsets.shape[0] - 1):
+            row, end = offsets[run], offsets[run + 1]
+            # Whole vectors, whatever the run's length. The next run overwrites the excess.
+            while row < end:
+                for step in range(16):
+                    target[row + step] = <position_t>run
+                row += 16
+
+
 def same_bytes(const uint8_t[::1] left, const uint8_t[::1] right):
     cdef bint same = left.shape[0] == right.shape[0]
     with nogil:

@@ -65,9 +65,7 @@ class HashTable:
 
     def find(self, values: Array | StringColumn, out: Array) -> None:
         """`values` are of the table's kind. One that is absent gives the table's row count."""
-        hashes = allocate(len(values), np.uint64)
-        _hash(values, 0, len(values), hashes)
-        _hashing.find(self._keys, self._slots, _with_strings(hashes, values), out)
+        _hashing.find(self._keys, self._slots, _with_strings(hashes_of(values), values), out)
 
     def find_own(self, out: Array) -> None:
         _hashing.find(self._keys, self._slots, self._keys, out)
@@ -90,6 +88,12 @@ def distinct(plain: Column) -> tuple[Column, Index | None]:
     index = Index(firsts, len(plain))
     used = index.used_rows()
     return plain.gather(used), index.renumbered(used)
+
+
+def hashes_of(values: Array | StringColumn) -> Array:
+    hashes = allocate(len(values), np.uint64)
+    _hash(values, 0, len(values), hashes)
+    return hashes
 
 
 def _hash(values: Array | StringColumn, start: int, stop: int, out: Array) -> None:

@@ -58,7 +58,14 @@ class Index:
     @classmethod
     def from_counts(cls, counts: Array) -> Index:
         """Each source row as many times as its count: 2, 0, 3 gives 0, 0, 2, 2, 2."""
-        return cls(np.repeat(cls.identity(len(counts)).positions, counts), len(counts))
+        if (fewest := counts.min(initial=1)) < 0:
+            raise ValueError("a count is negative")
+        offsets = np.concatenate([[0], counts], dtype=np.int64).cumsum()
+        if offsets.min() < 0:
+            raise OverflowError("the counts add up to more than 63 bits")
+        positions = allocate(int(offsets[-1]) + 16, position_dtype(len(counts)))
+        _kernels.repeat_rows(offsets, positions)
+        return cls(positions[:-16], len(counts), uses_every_row=bool(fewest))
 
     @classmethod
     def identity(cls, rows: int) -> Index:

@@ -60,6 +60,14 @@ class Runs(NamedTuple):
     def total(self) -> int:
         return int(self.offsets[-1])
 
+    def between(self, start: int, stop: int) -> tuple[int, Runs]:
+        """The runs that hold the items `start:stop`, cut to fit, and the number of the first."""
+        first = int(np.searchsorted(self.offsets, start, "right")) - 1
+        last = int(np.searchsorted(self.offsets, stop, "left"))
+        starts = self.starts[first:last].copy()
+        starts[0] += start - self.offsets[first]
+        return first, Runs(starts, np.clip(self.offsets[first : last + 1], start, stop) - start)
+
     def pick(self, items: Array) -> Array:
         """Copy each run whole."""
         out = allocate(self.total, items.dtype)

@@ -19,7 +19,7 @@ def order_of(columns: Sequence[Column], descending: Sequence[bool]) -> Index:
         for column, is_descending in zip(columns, descending, strict=True)
         for key in sort_keys(column)
     ]
-    return _order(keys)
+    return order_by_keys(keys)
 
 
 def sort_keys(column: Column) -> list[pa.Array]:
@@ -46,7 +46,8 @@ def _narrowed(key: pa.Array) -> pa.Array:
     return pa.array(dense_ranks([key]), mask=key.is_null().to_numpy(zero_copy_only=False))
 
 
-def _order(keys: Sequence[tuple[pa.Array, bool]]) -> Index:
+def order_by_keys(keys: Sequence[tuple[pa.Array, bool]]) -> Index:
+    """Each key comes with whether it is descending."""
     table = pa.table({str(number): key for number, (key, _) in enumerate(keys)})
     directions = ["descending" if is_descending else "ascending" for _, is_descending in keys]
     order = pc.sort_indices(table, list(zip(table.column_names, directions, strict=True)))

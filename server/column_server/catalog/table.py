@@ -2,9 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from column_codec import Block
 from column_codec.types import DataType
+
+
+class Bounds(NamedTuple):
+    """Inclusive, as the integers that the column holds: days for a date, units for a Decimal."""
+
+    least: int
+    most: int
 
 
 class Table(ABC):
@@ -25,6 +33,10 @@ class Table(ABC):
     @abstractmethod
     def scan(self, names: Sequence[str]) -> Iterator[Block]:
         """Blocks of any size with those columns, in order. With no names, the rows still count."""
+
+    def scan_within(self, names: Sequence[str], bounds: Mapping[str, Bounds]) -> Iterator[Block]:
+        """`scan`, which may leave out rows that are NULL or out of bounds in some column."""
+        return self.scan(names)
 
 
 class MemoryTable(Table):

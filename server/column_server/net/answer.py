@@ -14,6 +14,7 @@ from column_codec.protocol.server_packets import EndOfStream, Failure
 from column_server.cancellation import Cancellation
 from column_server.catalog import Catalog
 from column_server.errors import Code, QueryError, unsupported
+from column_server.explain import explain
 from column_server.operators import Execution, is_streamed, morsels_of
 from column_server.operators.execution import mapped
 from column_server.operators.output import expand, settle
@@ -46,13 +47,18 @@ def _blocks(
             f"Query stage {query.stage} (aggregate or sort outside a subquery: "
             "SELECT ... FROM (SELECT * FROM remote(...)))"
         )
-    bound = bind_query(query.sql, catalog.for_query(cancellation), _settings_of(query))
+    parameters = {each.name: each.value for each in query.parameters}
+    bound = bind_query(query.sql, catalog.for_query(cancellation), _settings_of(query), parameters)
     settings = bound.settings
     if query.is_compressed:
         channel.compression = Compression[settings.network_compression_method]
     plan = optimize(bound.plan, settings)
     execution = Execution(settings, cancellation, is_streamed(plan))
-    morsels = morsels_of(plan, execution)
+    if bound.explain:
+        lines = explain(plan, execution, analyze=bound.explain == "analyze")
+        yield channel.encode(Data(lines.slice(0, 0)), Data(lines))
+        return
+    morsels = morsels_of(plan, execution, execution.to_send)
     stays_lazy = (
         channel.revision >= revisions.REPLICATED
         and settings.enable_lazy_columns_replication

@@ -1,25 +1,46 @@
 """One query's share of the thread pool."""
 
+from __future__ import annotations
+
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from column_codec import Block
 from column_codec.native.sizing import LAZY_BLOCK_ROWS
 from column_server.cancellation import Cancellation
+from column_server.expressions import Field
+from column_server.operators.profile import NodeProfile
 from column_server.settings import Settings
+
+if TYPE_CHECKING:
+    from column_server.operators.runtime_filters import FilterUse, KeyFilter
 
 T = TypeVar("T")
 Morsel: TypeAlias = Callable[[], Block]
 
+_REDUCED_ROWS = 1 << 18
+"""Large enough to repay the interpreter, small enough for temporaries to stay in cache."""
 _SHARED_FROM_ROWS = 1 << 16
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 # Tasks never wait for other tasks, so queries cannot deadlock on this pool.
 _POOL = ThreadPoolExecutor(_CORES, "worker")
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What an operator's reader would like of its morsels."""
+
+    rows: int
+    is_reduced: bool = False
+    """Whether they end in an aggregate, and so are never sent."""
+    is_whole: bool = False
+    """Whether they will be joined into one block, so that a table need not be cut up first."""
 
 
 class Execution:
@@ -28,9 +49,20 @@ class Execution:
     def __init__(self, settings: Settings, cancellation: Cancellation, is_streamed: bool) -> None:
         self.settings = settings
         self.threads = min(settings.max_threads or _CORES, _CORES)
-        self.block_rows = settings.max_block_size or LAZY_BLOCK_ROWS
-        self._cancellation = cancellation
+        self.build_threads = self.threads if settings.join_algorithm == "parallel_hash" else 1
+        self.to_send = Demand(settings.max_block_size or LAZY_BLOCK_ROWS)
+        self.to_reduce = Demand(settings.max_block_size or _REDUCED_ROWS, is_reduced=True)
+        self.runtime_filters: dict[int, KeyFilter] = {}
+        self.filter_uses: dict[tuple[int, Field], FilterUse] = {}
+        self.profiles: dict[int, NodeProfile] | None = None
+        """By the `id` of a plan's node, if the query is being analysed."""
+        self.check = cancellation.check
         self._is_streamed = is_streamed
+
+    def observed(self, node: object, morsels: Iterator[Morsel]) -> Iterator[Morsel]:
+        if self.profiles is None:
+            return morsels
+        return self.profiles.setdefault(id(node), NodeProfile()).watch(morsels)
 
     def run(self, tasks: Iterable[Callable[[], T]]) -> Generator[T, None, None]:
         """The tasks' results, in order. At most `threads` are computed ahead of the reader."""
@@ -40,7 +72,7 @@ class Execution:
         pending: deque[Future[T]] = deque()
         try:
             for task in tasks:
-                self._cancellation.check()
+                self.check()
                 if threads == 1:
                     yield task()
                     continue
@@ -57,8 +89,8 @@ class Execution:
         """Call `work(start, stop)` on a range of the rows for each thread."""
         if rows < _SHARED_FROM_ROWS:
             return [work(0, rows)]
-        ranges = even_ranges(rows, -(-rows // self.threads))
-        return list(self._run([partial(work, *each) for each in ranges], self.threads))
+        ranges = even_ranges(rows, -(-rows // self.build_threads))
+        return list(self._run([partial(work, *each) for each in ranges], self.build_threads))
 
 
 def even_ranges(rows: int, most: int) -> Iterator[tuple[int, int]]:

@@ -1,114 +1,116 @@
-"""Hash join. Its output is two indexes, one over each side, and no wide value is copied."""
+"""Hash join. Its output is two indexes, one over each side, and no wide value is copied.
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
-from typing import NamedTuple
+This module pairs each row with all of its matches. `single_join` is for at most one.
+"""
+
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from column_codec import Block
-from column_codec.columns import ConstantColumn, Index
-from column_server.expressions import Expression, Field
-from column_server.functions import evaluate
-from column_server.operators.execution import Execution, Morsel, even_ranges, mapped
-from column_server.operators.key_tables import KeyTable
-from column_server.operators.matches import GroupMatches, Groups, Matches, UniqueMatches
-from column_server.plan import Join, Side
-
-
-class _Input(NamedTuple):
-    morsels: Iterator[Morsel]
-    fields: Sequence[Field]
-    keys: Sequence[Expression]
-    passed_on: Sequence[Field]
-    keeps_unmatched: bool
-
-    def payload(self, block: Block) -> Block:
-        ids = [field.id for field in self.passed_on]
-        return Block(ids, [block[name] for name in ids], len(block))
+from column_codec.columns import Index
+from column_codec.memory import Array
+from column_server.operators.blocks import beside, defaults, selected
+from column_server.operators.execution import Execution, Morsel, even_ranges, mapped, ready
+from column_server.operators.join_build import Build
+from column_server.operators.matches import Matches, Pairs
+from column_server.operators.single_join import single_join
+from column_server.plan import Join, Strictness
 
 
 def hash_join(
-    node: Join, left: Iterator[Morsel], right: Iterator[Morsel], execution: Execution
+    node: Join,
+    build_morsels: Iterator[Morsel],
+    probe_morsels: Iterator[Morsel],
+    execution: Execution,
+    most_rows: int,
 ) -> Iterator[Morsel]:
-    def side(which: Side, morsels: Iterator[Morsel]) -> _Input:
-        fields = (node.left if which is Side.LEFT else node.right).fields
-        keys = [pair[which is Side.RIGHT] for pair in node.keys]
-        passed_on = [field for field in fields if field in node.fields]
-        return _Input(morsels, fields, keys, passed_on, which in node.kind.value)
-
-    probe, build = side(Side.LEFT, left), side(Side.RIGHT, right)
-    if node.build is Side.LEFT:
-        probe, build = build, probe
-    yield from _HashJoin(node.fields, build, probe, execution).morsels()
+    build = Build(node, build_morsels, execution)
+    if not build.absent and node.probe not in node.kind.value:
+        return
+    if node.strictness is Strictness.ALL:
+        yield from _AllMatches(node, build, execution, most_rows).morsels(probe_morsels)
+    else:
+        yield from single_join(node, build, probe_morsels, execution, most_rows)
 
 
-class _HashJoin:
-    """Builds on creation. After that, any number of threads may probe."""
-
-    def __init__(
-        self, fields: Sequence[Field], build: _Input, probe: _Input, execution: Execution
-    ) -> None:
-        self._fields = fields
+class _AllMatches:
+    def __init__(self, node: Join, build: Build, execution: Execution, most_rows: int) -> None:
+        self._node = node
         self._build = build
-        self._probe = probe
         self._execution = execution
-        blocks = [block for block in execution.run(build.morsels) if len(block)]
-        block = Block.concat(blocks) if blocks else _defaults(build.fields, 0)
-        self._rows = build.payload(block)
-        self._table = KeyTable(evaluate(build.keys, block), execution)
-        self._groups = None
-        if not self._table.is_unique:
-            self._groups = Groups(self._table.leaders(), probe.keeps_unmatched)
-        self._found_leaders = np.zeros(len(block) + 1, bool) if build.keeps_unmatched else None
+        self._most_rows = most_rows
+        self._passed_on = [f for f in node.input(node.probe).fields if f in node.fields]
+        self._keeps_probe = node.probe in node.kind.value
+        # Without a condition, a probe row's fate is known at once, and it is padded in its place.
+        self._pads_at_once = self._keeps_probe and node.condition is None
+        self._groups = build.groups(self._pads_at_once)
+        self._marks = build.unmarked() if node.build in node.kind.value else None
+        """The leaders that were found or, with a condition, the rows that matched."""
 
-    def morsels(self) -> Iterator[Morsel]:
-        if not len(self._rows) and not self._probe.keeps_unmatched:
-            return
-        for block, matches in self._execution.run(mapped(self._probe.morsels, self._match)):
-            for start, stop in even_ranges(len(matches), self._execution.block_rows):
-                yield partial(self._joined, block, matches, start, stop)
-        if self._found_leaders is not None:
-            self._found_leaders[-1] = False
-            unmatched = Index.from_mask(~self._found_leaders[self._table.leaders()])
-            for start, stop in even_ranges(len(unmatched), self._execution.block_rows):
-                yield partial(self._unmatched, unmatched.slice(start, stop))
+    def morsels(self, probe: Iterator[Morsel]) -> Iterator[Morsel]:
+        if self._node.condition is not None:
+            yield from self._with_condition(probe)
+        elif self._groups is None and self._marks is None:
+            yield from mapped(probe, self._joined_whole)
+        else:
+            for block, matches in self._execution.run(mapped(probe, self._match)):
+                for start, stop in even_ranges(len(matches), self._most_rows):
+                    yield partial(self._joined_range, block, matches, start, stop)
+        if self._marks is not None:
+            yield from self._unmatched_build_rows(self._marks)
 
     def _match(self, block: Block) -> tuple[Block, Matches]:
-        found = self._table.find(evaluate(self._probe.keys, block))
-        if self._found_leaders is not None:
-            self._found_leaders[found] = True
-        payload = self._probe.payload(block)
-        if self._groups is not None:
-            return payload, GroupMatches(found, self._groups)
-        return payload, UniqueMatches(found, len(self._rows), self._probe.keeps_unmatched)
+        found = self._build.find(block)
+        if self._marks is not None and self._node.condition is None:
+            self._marks[found] = True
+        return block, self._build.matches(found, self._groups, self._pads_at_once)
 
-    def _joined(self, block: Block, matches: Matches, start: int, stop: int) -> Block:
-        pairs = matches.pairs(start, stop)
-        probed = block.slice(pairs.probe_start, pairs.probe_stop)
-        if pairs.probe_rows is not None:
-            probed = probed.take(pairs.probe_rows)
-        rows = self._rows
-        if self._probe.keeps_unmatched and pairs.build_rows.max() == len(rows):
-            rows = self._padded_rows
-        return self._side_by_side(probed, rows.take(Index(pairs.build_rows, len(rows))))
+    def _joined_whole(self, block: Block) -> Block:
+        """No key repeats, so the output is no larger than the input."""
+        _, matches = self._match(block)
+        return self._joined_range(block, matches, 0, len(matches))
 
-    def _unmatched(self, rows: Index) -> Block:
-        return self._side_by_side(
-            _defaults(self._probe.passed_on, len(rows)), self._rows.take(rows)
-        )
+    def _joined_range(self, block: Block, matches: Matches, start: int, stop: int) -> Block:
+        return self._joined(block, matches.pairs(start, stop))
 
-    @cached_property
-    def _padded_rows(self) -> Block:
-        """With a row of defaults just where an absent key points."""
-        return Block.concat([self._rows, _defaults(self._build.passed_on, 1)])
+    def _joined(self, block: Block, pairs: Pairs) -> Block:
+        joined = pairs.of_probe(selected(block, self._passed_on))
+        if self._build.passed_on:
+            joined = beside(joined, self._build.rows_at(pairs.build_rows()))
+        return selected(joined, self._node.fields)
 
-    def _side_by_side(self, probed: Block, built: Block) -> Block:
-        columns = dict(zip(probed.names + built.names, probed.columns + built.columns, strict=True))
-        ids = [field.id for field in self._fields]
-        return Block(ids, [columns[name] for name in ids], len(probed))
+    def _with_condition(self, probe: Iterator[Morsel]) -> Iterator[Morsel]:
+        for block, candidates in self._execution.run(mapped(probe, self._match)):
+            is_matched = np.zeros(len(block), bool)
+            tasks = (
+                partial(self._passing_range, block, candidates, start, stop, is_matched)
+                for start, stop in even_ranges(len(candidates), self._most_rows)
+            )
+            yield from map(ready, self._execution.run(tasks))
+            if self._keeps_probe:
+                rest = selected(block, self._passed_on).filter(~is_matched)
+                padding = defaults(self._build.passed_on, len(rest))
+                yield ready(selected(beside(rest, padding), self._node.fields))
 
+    def _passing_range(
+        self, block: Block, candidates: Matches, start: int, stop: int, is_matched: Array
+    ) -> Block:
+        pairs = self._build.passing(block, candidates.pairs(start, stop))
+        is_matched[pairs.probe_positions()] = True
+        if self._marks is not None:
+            self._marks[pairs.build_rows()] = True
+        return self._joined(block, pairs)
 
-def _defaults(fields: Sequence[Field], rows: int) -> Block:
-    columns = [ConstantColumn(field.type.default(), rows) for field in fields]
-    return Block([field.id for field in fields], columns, rows)
+    def _unmatched_build_rows(self, marks: Array) -> Iterator[Morsel]:
+        is_matched = marks[:-1] if self._node.condition else self._build.spread_marks(marks)
+        rows = Index.from_mask(~is_matched).positions
+
+        def padded(start: int, stop: int) -> Block:
+            both = beside(
+                defaults(self._passed_on, stop - start), self._build.rows_at(rows[start:stop])
+            )
+            return selected(both, self._node.fields)
+
+        return (partial(padded, *each) for each in even_ranges(len(rows), self._most_rows))

@@ -59,7 +59,7 @@ class _SingleKeyTable:
     def __init__(self, key: Column, execution: Execution) -> None:
         self._key = key
         self._execution = execution
-        keys = _plain_keys(key)
+        keys = plain_keys(key)
         self._table = _DenseTable.if_narrow(keys) or HashTable(keys, execution.share)
         null_count = 0 if keys.nulls is None else np.count_nonzero(keys.nulls)
         self.is_unique = self._table.distinct + null_count == len(key)
@@ -76,7 +76,7 @@ class _SingleKeyTable:
         if isinstance(key, ReplicatedColumn):
             key = key.compacted()
             return key.index.pick(self.find(key.nested))
-        values, nulls = _plain_keys(key)
+        values, nulls = plain_keys(key)
         found = allocate(len(key), position_dtype(len(self._key)))
         self._table.find(values, found)
         if nulls is not None:
@@ -109,7 +109,7 @@ class _DenseTable:
         _key_tables.find_dense(unsigned(values), self._least, self._slots, out)
 
 
-def _plain_keys(key: Column) -> Keys:
+def plain_keys(key: Column) -> Keys:
     key = key.expanded()
     if isinstance(key, DictionaryColumn):
         key = key.entries.expanded()

@@ -1,9 +1,13 @@
 """From the leaders that a probe found to pairs of rows, a bounded range of them at a time."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from column_codec import Block
 from column_codec.columns import Index
 from column_codec.columns.runs import Runs
 from column_codec.memory import Array, allocate
@@ -15,8 +19,22 @@ class Pairs(NamedTuple):
     probe_stop: int
     probe_rows: Index | None
     """Within `probe_start:probe_stop`. None means each of those rows once."""
-    build_rows: Array
-    """The build side's row count stands for no match."""
+    build_rows: Callable[[], Array]
+    """Listed only if someone needs them. The build side's row count stands for no match."""
+
+    def of_probe(self, block: Block) -> Block:
+        rows = block.slice(self.probe_start, self.probe_stop)
+        return rows if self.probe_rows is None else rows.take(self.probe_rows)
+
+    def probe_positions(self) -> Array:
+        if self.probe_rows is None:
+            return np.arange(self.probe_start, self.probe_stop)
+        return self.probe_rows.positions + np.int64(self.probe_start)
+
+    def only(self, kept: Index) -> Pairs:
+        probe_rows = kept if self.probe_rows is None else self.probe_rows.take(kept)
+        build_rows = kept.pick(self.build_rows())
+        return Pairs(self.probe_start, self.probe_stop, probe_rows, lambda: build_rows)
 
 
 class Matches(Protocol):
@@ -27,53 +45,56 @@ class Matches(Protocol):
     def pairs(self, start: int, stop: int) -> Pairs: ...
 
 
-class UniqueMatches:
-    """No two build rows share a key, so a leader is the whole match."""
+class SingleMatches:
+    """At most one build row for each probe row. `kept` lists the probe rows, if not all count."""
 
-    def __init__(self, found: Array, absent: int, keep_unmatched: bool) -> None:
+    def __init__(self, found: Array, kept: Index | None = None) -> None:
         self._found = found
-        self._kept: Index | None = None
-        if not keep_unmatched and found.max(initial=0) == absent:
-            self._kept = Index.from_mask(found != absent)
+        self._kept = kept
+
+    @classmethod
+    def of(cls, found: Array, absent: int, keep_unmatched: bool) -> SingleMatches:
+        if keep_unmatched or found.max(initial=0) < absent:
+            return cls(found)
+        return cls(found, Index.from_mask(found != absent))
 
     def __len__(self) -> int:
         return len(self._found if self._kept is None else self._kept)
 
     def pairs(self, start: int, stop: int) -> Pairs:
         if self._kept is None:
-            return Pairs(start, stop, None, self._found[start:stop])
+            return Pairs(start, stop, None, lambda: self._found[start:stop])
         kept = self._kept.slice(start, stop)
-        return Pairs(0, len(self._found), kept, kept.pick(self._found))
+        return Pairs(0, len(self._found), kept, lambda: kept.pick(self._found))
 
 
 class Groups:
-    """The build rows of each leader: `rows[offsets[leader]:offsets[leader + 1]]`."""
+    """The build rows of each leader, in order: `rows[offsets[leader]:offsets[leader + 1]]`."""
 
     def __init__(self, leaders: Array, keep_unmatched: bool) -> None:
         absent = len(leaders)
-        self.offsets = np.zeros(absent + 2, np.int64)
+        self.offsets = allocate(absent + 2, np.int64)
+        self.offsets[:] = 0
         self.rows = allocate(absent + 1, leaders.dtype)
         _key_tables.sort_by_group(leaders, self.offsets, self.rows)
         # The last group held the rows whose key is NULL. It is what an absent key finds.
         self.rows[self.offsets[absent]] = absent
         self.offsets[absent + 1] = self.offsets[absent] + keep_unmatched
 
+    def of(self, found: Array) -> Runs:
+        return Runs.at(self.offsets, Index(found, len(self.offsets) - 1))
+
 
 class GroupMatches:
     def __init__(self, found: Array, groups: Groups) -> None:
         self._rows = groups.rows
-        self._runs = Runs.at(groups.offsets, Index(found, len(groups.offsets) - 1))
+        self._runs = groups.of(found)
 
     def __len__(self) -> int:
         return self._runs.total
 
     def pairs(self, start: int, stop: int) -> Pairs:
         """The range may begin and end inside one probe row's matches."""
-        offsets = self._runs.offsets
-        first = int(np.searchsorted(offsets, start, "right")) - 1
-        last = int(np.searchsorted(offsets, stop, "left"))
-        starts = self._runs.starts[first:last].copy()
-        starts[0] += start - offsets[first]
-        clipped = np.clip(offsets[first : last + 1], start, stop) - start
-        build_rows = Runs(starts, clipped).pick(self._rows)
-        return Pairs(first, last, Index.from_counts(np.diff(clipped)), build_rows)
+        first, runs = self._runs.between(start, stop)
+        probe_rows = Index.from_counts(np.diff(runs.offsets))
+        return Pairs(first, first + len(runs.starts), probe_rows, lambda: runs.pick(self._rows))

@@ -1,48 +1,111 @@
 """From plan nodes to operators."""
 
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import assert_never
 
-from column_server.operators.execution import Execution, Morsel, mapped
-from column_server.operators.filter import filter_block
+from column_codec import Block
+from column_server.expressions import Field, fields_of
+from column_server.operators.array_join import array_join
+from column_server.operators.execution import Demand, Execution, Morsel, mapped
+from column_server.operators.filter import cheapest_first, filter_block, tests_of
 from column_server.operators.hash_join import hash_join
 from column_server.operators.limit import limit
 from column_server.operators.output import expand
 from column_server.operators.project import project_block
 from column_server.operators.scan import scan
-from column_server.plan import Filter, Join, Limit, Plan, Project, Scan, Side
+from column_server.operators.sort import sort
+from column_server.optimizer.tree import inputs
+from column_server.plan import (
+    Aggregate,
+    ArrayJoin,
+    Distinct,
+    Filter,
+    Join,
+    Limit,
+    Plan,
+    Project,
+    Scan,
+    Sort,
+    Subquery,
+    Union,
+)
 
 
 def is_streamed(plan: Plan) -> bool:
     """Whether the rows that flow to the output come from a table that can be slow."""
     if isinstance(plan, Scan):
         return plan.table.is_streamed
-    if isinstance(plan, Join):
-        return is_streamed(plan.left if plan.build is Side.RIGHT else plan.right)
-    return is_streamed(plan.input)
+    if isinstance(plan, Aggregate | Sort):
+        return False
+    return any(
+        map(is_streamed, [plan.input(plan.probe)] if isinstance(plan, Join) else inputs(plan))
+    )
 
 
-def morsels_of(plan: Plan, execution: Execution, *, whole: bool = False) -> Iterator[Morsel]:
-    """Blocks whose columns are the plan's fields. Some may be empty.
+def morsels_of(plan: Plan, execution: Execution, demand: Demand) -> Iterator[Morsel]:
+    """Blocks whose columns are the plan's fields. Some may be empty."""
+    return execution.observed(plan, _operator(plan, execution, demand))
 
-    `whole` says that the reader will join them into one, so a table need not be cut up first.
-    """
+
+def _operator(plan: Plan, execution: Execution, demand: Demand) -> Iterator[Morsel]:
+    streaming = replace(demand, is_whole=False)
     match plan:
         case Scan():
-            return scan(plan, sys.maxsize if whole else execution.block_rows)
+            return scan(plan, [], plan.fields, execution, demand)
         case Filter():
-            return mapped(morsels_of(plan.input, execution), partial(filter_block, plan))
+            return _filter(plan, plan.fields, execution, streaming)
+        case Project(Filter() as below):
+            # The filter then skips the columns that only it reads.
+            read = {field for value in plan.outputs.values() for field in fields_of(value)}
+            morsels = _filter(below, [f for f in below.fields if f in read], execution, streaming)
+            return mapped(execution.observed(below, morsels), partial(project_block, plan))
         case Project():
-            morsels = morsels_of(plan.input, execution, whole=whole)
-            return mapped(morsels, partial(project_block, plan))
+            return mapped(morsels_of(plan.input, execution, demand), partial(project_block, plan))
         case Limit():
-            return limit(plan, morsels_of(plan.input, execution), execution)
+            return limit(plan, morsels_of(plan.input, execution, streaming), execution)
         case Join():
-            left = morsels_of(plan.left, execution, whole=plan.build is Side.LEFT)
-            right = morsels_of(plan.right, execution, whole=plan.build is Side.RIGHT)
-            joined = hash_join(plan, left, right, execution)
-            is_lazy = execution.settings.enable_lazy_columns_replication
-            return joined if is_lazy else expand(joined, execution)
+            build = morsels_of(plan.input(plan.build), execution, replace(demand, is_whole=True))
+            probe = morsels_of(plan.input(plan.probe), execution, streaming)
+            return _lazy_if_allowed(
+                hash_join(plan, build, probe, execution, demand.rows), execution
+            )
+        case ArrayJoin():
+            morsels = morsels_of(plan.input, execution, streaming)
+            return _lazy_if_allowed(array_join(plan, morsels, execution, demand.rows), execution)
+        case Aggregate():
+            morsels = morsels_of(plan.input, execution, execution.to_reduce)
+            return aggregate(plan, morsels, execution, demand.rows)
+        case Distinct():
+            return distinct(plan, morsels_of(plan.input, execution, streaming), execution)
+        case Sort():
+            wanted = streaming if plan.top is not None else replace(demand, is_whole=True)
+            return sort(plan, morsels_of(plan.input, execution, wanted), execution, demand.rows)
+        case Union():
+            return _union(plan, execution, streaming)
+        case Subquery():
+            raise AssertionError("the optimizer turns every subquery into joins")
     assert_never(plan)
+
+
+def _filter(
+    plan: Filter, passed_on: Sequence[Field], execution: Execution, demand: Demand
+) -> Iterator[Morsel]:
+    tests = tests_of(plan.predicate)
+    if isinstance(plan.input, Scan):
+        return scan(plan.input, tests, passed_on, execution, demand)
+    morsels = morsels_of(plan.input, execution, demand)
+    return mapped(morsels, partial(filter_block, cheapest_first(tests), passed_on))
+
+
+def _union(plan: Union, execution: Execution, demand: Demand) -> Iterator[Morsel]:
+    ids = [field.id for field in plan.fields]
+    for part in plan.inputs:
+        morsels = morsels_of(part, execution, demand)
+        yield from mapped(morsels, lambda block: Block(ids, block.columns, len(block)))
+
+
+def _lazy_if_allowed(morsels: Iterator[Morsel], execution: Execution) -> Iterator[Morsel]:
+    is_lazy = execution.settings.enable_lazy_columns_replication
+    return morsels if is_lazy else expand(morsels, execution)

@@ -1,16 +1,55 @@
-"""Scan: a table's blocks, cut into morsels without copying."""
+"""Scan: a table's blocks, cut into morsels without copying, and put through its filters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from column_codec import Block
-from column_server.operators.execution import Morsel, even_ranges, ready
+from column_codec.memory import Array
+from column_server.expressions import Field
+from column_server.operators.dictionaries import with_dictionary
+from column_server.operators.execution import Demand, Execution, Morsel, even_ranges
+from column_server.operators.filter import Test, cheapest_first, filter_block
+from column_server.operators.runtime_filters import FilterUse
 from column_server.plan import Scan
 
 
-def scan(node: Scan, most_rows: int) -> Iterator[Morsel]:
+def scan(
+    node: Scan,
+    tests: Sequence[Test],
+    passed_on: Sequence[Field],
+    execution: Execution,
+    demand: Demand,
+) -> Iterator[Morsel]:
+    """The joins above have built by the time that the first morsel is asked for."""
+    bounds = {}
+    runtime_tests = []
+    for number, field in node.runtime_filters:
+        use = execution.filter_uses[number, field] = FilterUse(execution.runtime_filters[number])
+        runtime_tests.append(Test([field], partial(_runtime_test, use), is_cheap=True))
+        if use.key_filter.bounds is not None:
+            bounds[node.columns[field]] = use.key_filter.bounds
+    tests = cheapest_first([*tests, *runtime_tests])
+    # Scans that keep their rows lazy to the very end stay as they are stored.
+    is_consumed = {field: demand.is_reduced or field not in passed_on for field in node.columns}
+    is_lazy = execution.settings.enable_lazy_columns_replication and not node.table.is_streamed
+
     names = list(dict.fromkeys(node.columns.values()))
-    ids = [field.id for field in node.columns]
-    for stored in node.table.scan(names):
-        block = Block(ids, [stored[name] for name in node.columns.values()], len(stored))
-        for start, stop in even_ranges(len(block), most_rows):
-            yield ready(block.slice(start, stop))
+    for stored in node.table.scan_within(names, bounds) if bounds else node.table.scan(names):
+        columns = [
+            with_dictionary(stored[name]) if is_lazy and is_consumed[field] else stored[name]
+            for field, name in node.columns.items()
+        ]
+        block = Block([field.id for field in node.columns], columns, len(stored))
+        most_rows = len(block) if demand.is_whole and not tests else demand.rows
+        for start, stop in even_ranges(len(block), max(most_rows, 1)):
+            yield partial(_morsel, block, start, stop, tests, passed_on)
+
+
+def _morsel(
+    block: Block, start: int, stop: int, tests: Sequence[Test], passed_on: Sequence[Field]
+) -> Block:
+    return filter_block(tests, passed_on, block.slice(start, stop))
+
+
+def _runtime_test(use: FilterUse, block: Block) -> Array | None:
+    return None if use.is_dropped else use.test(block.columns[0])

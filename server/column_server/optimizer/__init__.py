@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from column_server.errors import Code, QueryError
 from column_server.optimizer.choose_build_sides import choose_build_sides
+from column_server.optimizer.plant_runtime_filters import plant_runtime_filters
 from column_server.optimizer.prune_columns import prune_columns
 from column_server.optimizer.push_down_filters import push_down_filters
 from column_server.plan import Plan
@@ -16,6 +17,7 @@ _RULES: tuple[Callable[[Plan, Settings], Plan], ...] = (
     push_down_filters,
     prune_columns,
     choose_build_sides,
+    plant_runtime_filters,
 )
 
 

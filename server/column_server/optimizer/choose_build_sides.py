@@ -14,5 +14,5 @@ def choose_build_sides(plan: Plan, settings: Settings) -> Plan:
         return plan
     swap = settings.query_plan_join_swap_table
     if swap is None:
-        swap = estimate_rows(plan.left) < estimate_rows(plan.right)
+        swap = estimate_rows(plan.left, settings) < estimate_rows(plan.right, settings)
     return replace(plan, build=Side.LEFT if swap else Side.RIGHT)

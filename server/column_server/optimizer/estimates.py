@@ -5,28 +5,29 @@ import math
 from column_server.expressions import Call, Expression
 from column_server.optimizer.predicates import conjuncts
 from column_server.plan import Filter, Join, Limit, Plan, Project, Scan
+from column_server.settings import Settings
 
 _EQUALITY_SELECTIVITY = 0.1
 _OTHER_SELECTIVITY = 0.5
 
 
-def estimate_rows(plan: Plan) -> float:
+def estimate_rows(plan: Plan, settings: Settings) -> float:
     """Infinite where nothing is known."""
     match plan:
         case Scan():
             rows = plan.table.estimated_rows
             return math.inf if rows is None else rows
         case Project():
-            return estimate_rows(plan.input)
+            return estimate_rows(plan.input, settings)
         case Filter():
             shares = map(_selectivity, conjuncts(plan.predicate))
-            return math.prod(shares, start=estimate_rows(plan.input))
+            return math.prod(shares, start=estimate_rows(plan.input, settings))
         case Limit():
-            available = max(estimate_rows(plan.input) - plan.offset, 0)
+            available = max(estimate_rows(plan.input, settings) - plan.offset, 0)
             return available if plan.count is None else min(available, plan.count)
         case Join():
             # As for a foreign key: each row of the larger side finds one match.
-            return max(estimate_rows(plan.left), estimate_rows(plan.right))
+            return max(estimate_rows(plan.left, settings), estimate_rows(plan.right, settings))
 
 
 def _selectivity(predicate: Expression) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from column_codec import Block
 from column_codec.types.strings import STRING
@@ -32,9 +33,13 @@ class BoundQuery:
     """One for each of the plan's fields. They may repeat."""
     settings: Settings
     """After the query's SETTINGS clauses."""
+    explain: Literal["plan", "analyze"] | None = None
+    """If set, the answer describes the plan instead of being its rows."""
 
 
-def bind_query(text: str, catalog: Catalog, settings: Settings) -> BoundQuery:
+def bind_query(
+    text: str, catalog: Catalog, settings: Settings, parameters: Mapping[str, str] | None = None
+) -> BoundQuery:
     """Raises only QueryError. It may block, to read the schema of a file or a remote table."""
     if len(text) > limits.MAX_QUERY_LENGTH:
         raise syntax_error(f"the query is longer than {limits.MAX_QUERY_LENGTH} characters")

@@ -1,0 +1,47 @@
+"""A kept String column that has few values, as an index over them.
+
+Predicates and GROUP BY keys then run once for each value, as on any replicated column. The index
+costs a byte or two for each row, is made on first use, and goes when its column does.
+"""
+
+import threading
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from column_codec.columns import Column, Index, NullableColumn, ReplicatedColumn, StringColumn, lazy
+from column_codec.columns.hashing import distinct
+
+_SAMPLED_ROWS = 1 << 12
+_ROWS_AT_ONCE = 1 << 18
+_MOST_VALUES = 1 << 12
+
+_known: WeakKeyDictionary[Column, Column | None] = WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+def with_dictionary(column: Column) -> Column:
+    values = column.values if isinstance(column, NullableColumn) else column
+    if not isinstance(values, StringColumn) or len(column) < _SAMPLED_ROWS:
+        return column
+    with _lock:
+        if column not in _known:
+            _known[column] = _encoded(column)
+        return _known[column] or column
+
+
+def _encoded(column: Column) -> Column | None:
+    spread = np.linspace(0, len(column) - 1, _SAMPLED_ROWS).astype(np.int64)
+    sampled, _ = distinct(column.gather(Index.checked(spread, len(column))))
+    if len(sampled) > _SAMPLED_ROWS // 2:
+        return None
+    parts = []
+    for start in range(0, len(column), _ROWS_AT_ONCE):
+        values, index = distinct(column.slice(start, min(start + _ROWS_AT_ONCE, len(column))))
+        if len(values) > _MOST_VALUES:
+            return None
+        parts.append(ReplicatedColumn(values, index or Index.identity(len(values))))
+    merged = lazy.merge(parts)
+    values, codes = distinct(merged.nested)
+    index = merged.index if codes is None else codes.take(merged.index)
+    return ReplicatedColumn(values, index)
