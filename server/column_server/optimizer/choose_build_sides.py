@@ -15,4 +15,4 @@ def choose_build_sides(plan: Plan, settings: Settings) -> Plan:
     swap = settings.query_plan_join_swap_table
     if swap is None:
         swap = estimate_rows(plan.left, settings) < estimate_rows(plan.right, settings)
-    return replace(plan, build=Side.LEFT if swap else Side.RIGHT)
+    return replace(plan, build=Side.LEFT if swap and plan.can_build_left else Side.RIGHT)

@@ -4,7 +4,7 @@ import math
 
 from column_server.expressions import Call, Expression
 from column_server.optimizer.predicates import conjuncts
-from column_server.plan import Filter, Join, Limit, Plan, Project, Scan
+from column_server.plan import Aggregate, Filter, Join, Limit, Plan, Scan, Union
 from column_server.settings import Settings
 
 _EQUALITY_SELECTIVITY = 0.1
@@ -17,8 +17,10 @@ def estimate_rows(plan: Plan, settings: Settings) -> float:
         case Scan():
             rows = plan.table.estimated_rows
             return math.inf if rows is None else rows
-        case Project():
-            return estimate_rows(plan.input, settings)
+        case Aggregate() if not plan.keys:
+            return 1
+        case Union():
+            return sum(estimate_rows(part, settings) for part in plan.inputs)
         case Filter():
             shares = map(_selectivity, conjuncts(plan.predicate))
             return math.prod(shares, start=estimate_rows(plan.input, settings))
@@ -28,6 +30,7 @@ def estimate_rows(plan: Plan, settings: Settings) -> float:
         case Join():
             # As for a foreign key: each row of the larger side finds one match.
             return max(estimate_rows(plan.left, settings), estimate_rows(plan.right, settings))
+    return estimate_rows(plan.input, settings)
 
 
 def _selectivity(predicate: Expression) -> float:

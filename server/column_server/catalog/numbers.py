@@ -1,0 +1,35 @@
+"""The table behind `numbers()`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from column_codec import Block
+from column_codec.columns import FixedColumn
+from column_codec.types import DataType, parse_type
+from column_server.catalog.table import Table
+
+_UINT64 = parse_type("UInt64")
+_BLOCK_ROWS = 1 << 17
+
+
+class Numbers(Table):
+    """`count` integers from `start`, made a block at a time. After the largest UInt64 comes 0."""
+
+    def __init__(self, start: int, count: int) -> None:
+        self._start = start
+        self._count = count
+
+    @property
+    def schema(self) -> Mapping[str, DataType]:
+        return {"number": _UINT64}
+
+    @property
+    def estimated_rows(self) -> int:
+        return self._count
+
+    def scan(self, names: Sequence[str]) -> Iterator[Block]:
+        for done in range(0, self._count, _BLOCK_ROWS):
+            values = np.arange(min(_BLOCK_ROWS, self._count - done), dtype=np.uint64)
+            values += np.uint64((self._start + done) % (1 << 64))
+            yield Block(names, [FixedColumn(_UINT64, values)] * len(names), len(values))
