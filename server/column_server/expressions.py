@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from column_codec.columns import Column
 from column_codec.types import DataType
+from column_codec.types.arrays import ArrayOf
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,22 @@ class Call:
     """Whether some value could raise an error. Such a call must not see rows that are filtered."""
 
 
-Expression: TypeAlias = Field | Constant | Call
+@dataclass(frozen=True)
+class Lambda:
+    """The first argument of a call such as `arrayMap`, with a parameter for each array after it.
+
+    The call's kernel is given, in its place, the array of the body's values.
+    """
+
+    parameters: tuple[Field, ...]
+    body: Expression
+
+    @property
+    def type(self) -> DataType:
+        return ArrayOf(self.body.type)
+
+
+Expression: TypeAlias = Field | Constant | Call | Lambda
 
 
 @dataclass(frozen=True)
@@ -57,10 +73,17 @@ def walk(expression: Expression) -> Iterator[Expression]:
     if isinstance(expression, Call):
         for argument in expression.arguments:
             yield from walk(argument)
+    elif isinstance(expression, Lambda):
+        yield from walk(expression.body)
 
 
 def fields_of(expression: Expression) -> set[Field]:
-    return {node for node in walk(expression) if isinstance(node, Field)}
+    """The columns that it reads, which a lambda's parameters are not."""
+    if isinstance(expression, Call):
+        return set().union(*map(fields_of, expression.arguments))
+    if isinstance(expression, Lambda):
+        return fields_of(expression.body).difference(expression.parameters)
+    return {expression} if isinstance(expression, Field) else set()
 
 
 def substitute(expression: Expression, replacements: Mapping[Field, Expression]) -> Expression:
@@ -68,4 +91,6 @@ def substitute(expression: Expression, replacements: Mapping[Field, Expression])
     if isinstance(expression, Call):
         arguments = tuple(substitute(argument, replacements) for argument in expression.arguments)
         return replace(expression, arguments=arguments)
+    if isinstance(expression, Lambda):
+        return replace(expression, body=substitute(expression.body, replacements))
     return replacements.get(expression, expression) if isinstance(expression, Field) else expression
