@@ -12,6 +12,7 @@ from column_server.functions import (  # noqa: F401
     patterns,
     strings,
 )
+from column_server.functions.aggregates.calls import aggregate, is_aggregate, value_of_no_rows
 from column_server.functions.calls import call, cast
 from column_server.functions.evaluation import evaluate
 from column_server.functions.literals import literal
@@ -19,13 +20,16 @@ from column_server.functions.logic import require_condition, truth
 from column_server.functions.type_rules import common_type, make_nullable, without_wrappers
 
 __all__ = [
+    "aggregate",
     "call",
     "cast",
     "common_type",
     "evaluate",
+    "is_aggregate",
     "literal",
     "make_nullable",
     "require_condition",
     "truth",
+    "value_of_no_rows",
     "without_wrappers",
 ]

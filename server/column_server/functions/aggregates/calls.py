@@ -1,0 +1,136 @@
+"""From an aggregate function's name and its arguments to a typed call."""
+
+import math
+from collections.abc import Sequence
+
+from column_codec.types import DataType
+from column_codec.types.arrays import ArrayOf
+from column_codec.types.decimals import Decimal
+from column_codec.types.enums import Enum
+from column_codec.types.fixed_width import FixedWidth
+from column_codec.types.nothing import NOTHING
+from column_codec.types.numbers import BOOL, FLOAT64, INT64, UINT8, UINT64
+from column_codec.types.strings import String
+from column_codec.types.times import Time
+from column_codec.types.tuples import TupleOf
+from column_codec.types.wide_integers import WideInteger
+from column_server.errors import Code, QueryError, unsupported
+from column_server.expressions import AggregateCall, Constant, Expression
+from column_server.functions.literals import constant
+from column_server.functions.registry import MANY, Request
+from column_server.functions.type_rules import (
+    NULL,
+    Numeric,
+    Temporal,
+    make_nullable,
+    without_wrappers,
+)
+from column_server.settings import Settings
+
+_ARGUMENT_COUNTS = {
+    "count": range(2),
+    "sum": [1],
+    "avg": [1],
+    "min": [1],
+    "max": [1],
+    "any": [1],
+    "argMin": [2],
+    "argMax": [2],
+    "uniqExact": range(1, MANY),
+    "groupArray": [1],
+}
+_IN_ANY_CASE = {name: name for name in ("count", "sum", "avg", "min", "max")} | {
+    "any_value": "any",
+    "array_agg": "groupArray",
+}
+_COUNTS = "count", "uniqExact"
+_IGNORE_REPEATS = "min", "max", "any", "argMin", "argMax", "uniqExact"
+
+
+def is_aggregate(name: str) -> bool:
+    return _canonical(name) is not None
+
+
+def aggregate(
+    name: str, arguments: Sequence[Expression], settings: Settings, *, distinct: bool = False
+) -> AggregateCall:
+    """`count(*)` has no arguments. The condition of an `-If` form is the last."""
+    function, condition = _canonical(name), None
+    assert function is not None, "callers ask `is_aggregate` first"
+    if name.endswith("If"):
+        if not arguments:
+            raise _wrong_count(name, 0)
+        *arguments, condition = arguments
+        if without_wrappers(condition.type) not in (UINT8, BOOL, NOTHING):
+            raise QueryError(
+                Code.ILLEGAL_TYPE_OF_ARGUMENT,
+                f"The condition of {name} must be a UInt8, not {condition.type}",
+            )
+    if distinct and function == "count":
+        function = "uniqExact"
+    elif distinct and function not in _IGNORE_REPEATS:
+        raise unsupported(f"DISTINCT in the aggregate function {name}")
+    if len(arguments) not in _ARGUMENT_COUNTS[function]:
+        raise _wrong_count(name, len(arguments) + (condition is not None))
+    request = Request(function, [each.type for each in arguments], [], settings)
+    return AggregateCall(function, tuple(arguments), _result_type(request), condition)
+
+
+def value_of_no_rows(call: AggregateCall) -> Constant:
+    if call.function == "avg" and call.type == FLOAT64:
+        return constant(FLOAT64.from_python([math.nan]))
+    return constant(call.type.default())
+
+
+def sum_type(data_type: DataType) -> FixedWidth:
+    """What numbers, Enums or Decimals of up to 128 bits add up in."""
+    if isinstance(data_type, Decimal):
+        return Decimal(38, data_type.scale)
+    assert isinstance(data_type, FixedWidth)
+    return {"u": UINT64, "i": INT64, "f": FLOAT64}[data_type.dtype.kind]
+
+
+def _canonical(name: str) -> str | None:
+    name = name.removesuffix("If")
+    return name if name in _ARGUMENT_COUNTS else _IN_ANY_CASE.get(name.lower())
+
+
+def _wrong_count(name: str, count: int) -> QueryError:
+    return QueryError(
+        Code.NUMBER_OF_ARGUMENTS_DOESNT_MATCH,
+        f"Aggregate function {name} does not take {count} arguments",
+    )
+
+
+def _result_type(request: Request) -> DataType:
+    name, types = request.name, [without_wrappers(each) for each in request.types]
+    if name in _COUNTS:
+        return UINT64
+    if NOTHING in types:
+        return NULL
+    result = _without_dictionaries(types[0])
+    if name == "groupArray":
+        return ArrayOf(result)
+    if name in ("sum", "avg"):
+        _require_addable(result, request)
+        result = sum_type(result) if name == "sum" else FLOAT64
+    elif name != "any" and not isinstance(types[-1], FixedWidth | String | ArrayOf | TupleOf):
+        raise request.unsupported()
+    return make_nullable(result) if any(each.holds_nulls for each in request.types) else result
+
+
+def _require_addable(data_type: DataType, request: Request) -> None:
+    is_wide = isinstance(data_type, Decimal) and data_type.precision > 38
+    if is_wide or isinstance(data_type, WideInteger) or data_type.name == "BFloat16":
+        raise request.unsupported()
+    if request.name == "avg" and isinstance(data_type, Temporal | Time):
+        raise request.unsupported()
+    is_summed_enum = request.name == "sum" and isinstance(data_type, Enum)
+    if not (is_summed_enum or isinstance(data_type, Numeric | Decimal)):
+        raise request.illegal()
+
+
+def _without_dictionaries(data_type: DataType) -> DataType:
+    if "LowCardinality(" in data_type.name and data_type.parts:
+        raise unsupported(f"Aggregating values of type {data_type}")
+    return data_type
