@@ -1,11 +1,27 @@
 """A plan as text: a node on each line, with its inputs indented below it."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from column_server.expressions import Call, Constant, Expression, Field
+from column_server.expressions import AggregateCall, Call, Constant, Expression, Field, Lambda
 from column_server.optimizer.tree import inputs
-from column_server.plan import Filter, Join, Limit, Plan, Project, Scan
+from column_server.plan import (
+    Aggregate,
+    ArrayJoin,
+    Distinct,
+    Filter,
+    Join,
+    JoinKind,
+    Limit,
+    Plan,
+    Project,
+    Scan,
+    Sort,
+    SortKey,
+    Strictness,
+    Subquery,
+    Union,
+)
 
 
 def format_plan(plan: Plan) -> str:
@@ -20,17 +36,67 @@ def heading(plan: Plan) -> str:
         case Filter():
             return f"Filter {format_expression(plan.predicate)}"
         case Project():
-            return f"Project [{', '.join(_output(*pair) for pair in plan.outputs.items())}]"
+            return f"Project [{_outputs(plan.outputs)}]"
         case Limit():
             return f"Limit {'all' if plan.count is None else plan.count} offset {plan.offset}"
         case Join():
-            keys = ", ".join(
-                f"{format_expression(left)} = {format_expression(right)}"
-                for left, right in plan.keys
-            )
-            return (
-                f"Join {plan.kind.name} on {keys} build {plan.build.value} [{_list(plan.fields)}]"
-            )
+            return _join(plan)
+        case Subquery():
+            needles = f" of {_list(plan.needles)}" if plan.needles else ""
+            return f"Subquery {plan.kind.name}{needles} as {plan.result.id}"
+        case ArrayJoin():
+            kind = "LEFT " if plan.keeps_empty else ""
+            return f"ArrayJoin {kind}{_outputs(plan.items)} [{_list(plan.fields)}]"
+        case Aggregate():
+            values = ", ".join(f"{_aggregate(call)} as {f.id}" for f, call in plan.values.items())
+            return f"Aggregate [{values}]" + (f" by {_outputs(plan.keys)}" if plan.keys else "")
+        case Distinct():
+            return f"Distinct {_list(plan.keys)}"
+        case Sort():
+            top = "" if plan.top is None else f" top {plan.top}"
+            return f"Sort {', '.join(map(_sort_key, plan.keys))}{top}"
+        case Union():
+            return f"Union [{_list(plan.fields)}]"
+
+
+def _join(join: Join) -> str:
+    words = ["Join", _kind(join)]
+    if join.keys:
+        pairs = (" = ".join(map(format_expression, pair)) for pair in join.keys)
+        words += ["on", ", ".join(pairs)]
+    if join.condition is not None:
+        words += ["if", format_expression(join.condition)]
+    if join.mark is not None:
+        words += ["mark", join.mark.id]
+    return " ".join([*words, "build", join.build.value, f"[{_list(join.fields)}]"])
+
+
+def _kind(join: Join) -> str:
+    match join.kind, join.strictness:
+        case JoinKind.INNER, Strictness.ALL if not join.keys:
+            return "CROSS"
+        case JoinKind.INNER, Strictness.FIRST:
+            return "SEMI"
+        case _, Strictness.NONE:
+            return "ANTI"
+        case _, Strictness.ALL:
+            return join.kind.name
+    return f"{join.kind.name} {join.strictness.name}"
+
+
+def _aggregate(call: AggregateCall) -> str:
+    if call.condition is None:
+        return f"{call.function}({_list(call.arguments)})"
+    return f"{call.function}If({_list([*call.arguments, call.condition])})"
+
+
+def _sort_key(key: SortKey) -> str:
+    order = " DESC" * key.descending + " NULLS FIRST" * key.nulls_first
+    return format_expression(key.expression) + order
+
+
+def _outputs(outputs: Mapping[Field, Expression]) -> str:
+    return ", ".join(_output(*pair) for pair in outputs.items())
 
 
 def _output(field: Field, value: Expression) -> str:
@@ -49,3 +115,5 @@ def format_expression(expression: Expression) -> str:
             return expression.text
         case Call():
             return f"{expression.function}({_list(expression.arguments)})"
+        case Lambda():
+            return f"({_list(expression.parameters)}) -> {format_expression(expression.body)}"

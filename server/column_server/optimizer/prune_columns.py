@@ -5,12 +5,16 @@ Project s                   Project s
     Scan k, s, x                Scan k, s
 """
 
-from collections.abc import Iterable, Set
+from collections.abc import Mapping, Set
 from dataclasses import replace
+from typing import TypeVar
 
-from column_server.expressions import Expression, Field, fields_of
-from column_server.plan import Filter, Join, Limit, Plan, Project, Scan
+from column_server.expressions import Field
+from column_server.optimizer.tree import expressions, map_inputs, read_by, with_fields
+from column_server.plan import Aggregate, ArrayJoin, Join, Plan, Project, Scan, Union
 from column_server.settings import Settings
+
+_Value = TypeVar("_Value")
 
 
 def prune_columns(plan: Plan, settings: Settings) -> Plan:
@@ -19,30 +23,36 @@ def prune_columns(plan: Plan, settings: Settings) -> Plan:
 
 def _exactly(plan: Plan, needed: Set[Field]) -> Plan:
     """`plan` with those of its fields that are needed, and no others."""
-    plan = _prune(plan, needed)
-    if needed >= set(plan.fields):
-        return plan
-    return Project(plan, {field: field for field in plan.fields if field in needed})
+    return with_fields(_prune(plan, needed), [field for field in plan.fields if field in needed])
 
 
 def _prune(plan: Plan, needed: Set[Field]) -> Plan:
-    """Like `_exactly`, but a filter still passes on the fields that only it reads."""
+    """Like `_exactly`, but a filter or a sort still passes on the fields that only it reads."""
+    kept = tuple(field for field in plan.fields if field in needed)
     match plan:
         case Scan():
-            return replace(plan, columns={f: n for f, n in plan.columns.items() if f in needed})
+            return replace(plan, columns=_only(plan.columns, needed))
         case Project():
-            outputs = {field: value for field, value in plan.outputs.items() if field in needed}
-            return Project(_prune(plan.input, _read_by(outputs.values())), outputs)
-        case Filter():
-            return replace(plan, input=_exactly(plan.input, needed | fields_of(plan.predicate)))
-        case Limit():
-            return replace(plan, input=_exactly(plan.input, needed))
+            outputs = _only(plan.outputs, needed)
+            below = _prune(plan.input, read_by(outputs.values()))
+            if all(field == value for field, value in outputs.items()):
+                return below
+            return Project(below, outputs)
+        case Aggregate():
+            plan = replace(plan, values=_only(plan.values, needed))
+            return replace(plan, input=_exactly(plan.input, read_by(expressions(plan))))
+        case Union():
+            positions = [at for at, field in enumerate(plan.fields) if field in needed]
+            parts = (_exactly(part, {part.fields[at] for at in positions}) for part in plan.inputs)
+            return Union(tuple(parts), kept)
         case Join():
-            fields = tuple(field for field in plan.fields if field in needed)
-            read = _read_by(key for pair in plan.keys for key in pair).union(fields)
-            left, right = _exactly(plan.left, read), _exactly(plan.right, read)
-            return replace(plan, left=left, right=right, fields=fields)
+            plan = replace(plan, fields=kept, mark=plan.mark if plan.mark in needed else None)
+        case ArrayJoin():
+            # An array whose items nobody reads still counts the rows, or fails by its length.
+            plan = replace(plan, fields=kept)
+    read = read_by(expressions(plan)).union(kept)
+    return map_inputs(plan, lambda child: _exactly(child, read))
 
 
-def _read_by(expressions: Iterable[Expression]) -> set[Field]:
-    return {field for expression in expressions for field in fields_of(expression)}
+def _only(values: Mapping[Field, _Value], needed: Set[Field]) -> dict[Field, _Value]:
+    return {field: value for field, value in values.items() if field in needed}

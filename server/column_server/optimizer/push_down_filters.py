@@ -1,25 +1,48 @@
 """Moves each conjunct of a filter as near to the scans as it can go.
 
-    Filter a.k < 5 AND b.x = 1          Join a.k = b.k
-      Join a.k = b.k              ->      Filter a.k < 5
-        Scan a                              Scan a
-        Scan b                            Filter b.k < 5 AND b.x = 1
-                                            Scan b
+    Filter a.k = b.k AND a.k < 5 AND b.x = 1          Join a.k = b.k
+      Join CROSS                                ->      Filter a.k < 5
+        Scan a                                            Scan a
+        Scan b                                          Filter b.k < 5 AND b.x = 1
+                                                          Scan b
 
 A conjunct that can fail stays where it is: lower down it would meet rows that a join or another
-filter removes.
+filter removes. So does a random one.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import filterfalse, islice
 
 from column_codec.types.numbers import Float
 from column_server import functions
 from column_server.expressions import Call, Constant, Expression, Field, fields_of, substitute, walk
-from column_server.optimizer.predicates import can_fail, conjuncts, filtered
-from column_server.optimizer.tree import map_inputs
-from column_server.plan import Filter, Join, Plan, Project, Side
+from column_server.optimizer.join_keys import as_key
+from column_server.optimizer.narrow_joins import with_settled_mark, without_rejected_padding
+from column_server.optimizer.outcomes import outcomes
+from column_server.optimizer.predicates import (
+    all_of,
+    conjuncts,
+    factored,
+    filtered,
+    is_movable,
+    restricted_to,
+)
+from column_server.optimizer.tree import map_inputs, passing, read_by, with_fields
+from column_server.plan import (
+    Aggregate,
+    ArrayJoin,
+    Distinct,
+    Filter,
+    Join,
+    JoinKind,
+    Plan,
+    Project,
+    Side,
+    Sort,
+    Strictness,
+    Union,
+)
 from column_server.settings import Settings
 
 _COMPARISONS = {"equals", "notEquals", "less", "lessOrEquals", "greater", "greaterOrEquals", "in"}
@@ -32,59 +55,125 @@ def push_down_filters(plan: Plan, settings: Settings) -> Plan:
 
 
 def _push(plan: Plan, predicates: list[Expression], settings: Settings) -> Plan:
-    """`plan` filtered by `predicates`, none of which can fail."""
+    """`plan` filtered by `predicates`, which are all movable."""
+    predicates = [p for p in dict.fromkeys(predicates) if fields_of(p) or outcomes(p, {}) != {True}]
     match plan:
         case Filter():
-            own = list(conjuncts(plan.predicate))
-            safe = [predicate for predicate in own if not can_fail(predicate)]
-            below = _push(plan.input, safe + predicates, settings)
-            return filtered(below, filter(can_fail, own), settings)
-        case Project():
-            return _through_project(plan, predicates, settings)
+            own = list(factored(plan.predicate, settings))
+            below = _push(plan.input, [*filter(is_movable, own), *predicates], settings)
+            return filtered(below, filterfalse(is_movable, own), settings)
         case Join():
-            return _through_join(plan, predicates, settings)
-    # A scan is the end of the way, and below a limit a filter would change which rows count.
+            return _at_join(plan, predicates, settings)
+        case Union():
+            parts = []
+            for part in plan.inputs:
+                own = dict(zip(plan.fields, part.fields, strict=True))
+                parts.append(_push(part, [substitute(p, own) for p in predicates], settings))
+            return replace(plan, inputs=tuple(parts))
+        case Project():
+            return _through(plan, plan.outputs, predicates, settings)
+        case Aggregate() if plan.keys:
+            return _through(plan, plan.keys, predicates, settings)
+        case Distinct():
+            keys = passing(key for key in plan.keys if isinstance(key, Field))
+            return _through(plan, keys, predicates, settings)
+        case ArrayJoin() | Sort(top=None):
+            return _through(plan, passing(plan.input.fields), predicates, settings)
+    # Below a limit a filter would change which rows count, and a total exists even of no rows.
     plan = map_inputs(plan, lambda child: _push(child, [], settings))
     return filtered(plan, predicates, settings)
 
 
-def _through_project(project: Project, predicates: list[Expression], settings: Settings) -> Plan:
-    above, below = [], []
-    for predicate in predicates:
-        inlined = substitute(predicate, project.outputs)
-        only_renames = not any(isinstance(project.outputs[f], Call) for f in fields_of(predicate))
-        if only_renames or (_is_small(inlined) and not can_fail(inlined)):
-            below.append(inlined)
-        else:
-            above.append(predicate)
-    return filtered(replace(project, input=_push(project.input, below, settings)), above, settings)
-
-
-def _is_small(expression: Expression) -> bool:
-    return next(islice(walk(expression), _MAX_INLINED_SIZE, None), None) is None
-
-
-def _through_join(join: Join, predicates: list[Expression], settings: Settings) -> Plan:
-    """A side that is padded takes no filter: its rows would come back as defaults."""
-    left_fields, right_fields = set(join.left.fields), set(join.right.fields)
-    kept = join.kind.value
+def _through(
+    plan: Plan,
+    sources: Mapping[Field, Expression],
+    predicates: list[Expression],
+    settings: Settings,
+) -> Plan:
+    """`sources` has, for each field that may be tested below the node, its value there."""
     above: list[Expression] = []
-    left: list[Expression] = []
-    right: list[Expression] = []
+    below: list[Expression] = []
     for predicate in predicates:
-        fields = fields_of(predicate)
-        if fields <= left_fields and Side.RIGHT not in kept:
-            left.append(predicate)
-            right.extend(_implied(predicate, join.keys, settings))
-        elif fields <= right_fields and Side.LEFT not in kept:
-            right.append(predicate)
-            left.extend(_implied(predicate, [(b, a) for a, b in join.keys], settings))
-        else:
+        if (inlined := _inlined(predicate, sources)) is None:
             above.append(predicate)
+        else:
+            below.extend(factored(inlined, settings))
+    return filtered(map_inputs(plan, lambda child: _push(child, below, settings)), above, settings)
+
+
+def _inlined(predicate: Expression, sources: Mapping[Field, Expression]) -> Expression | None:
+    fields = fields_of(predicate)
+    if not fields <= sources.keys():
+        return None
+    inlined = substitute(predicate, sources)
+    if not any(isinstance(sources[field], Call) for field in fields):
+        return inlined
+    is_small = next(islice(walk(inlined), _MAX_INLINED_SIZE, None), None) is None
+    return inlined if is_small and is_movable(inlined) else None
+
+
+def _at_join(join: Join, predicates: list[Expression], settings: Settings) -> Plan:
+    if (settled := with_settled_mark(join, predicates)) is not None:
+        return _push(settled, predicates, settings)
+    join = without_rejected_padding(join, predicates)
+    is_plain = join.kind is JoinKind.INNER and join.strictness is Strictness.ALL
+    if is_plain and join.condition is not None:
+        read = read_by([join.condition]).difference(join.fields)
+        extra = tuple(field for field in join.left.fields + join.right.fields if field in read)
+        pairs = Filter(replace(join, condition=None, fields=join.fields + extra), join.condition)
+        return with_fields(_push(pairs, predicates, settings), join.fields)
+
+    conditions = list(factored(join.condition, settings))
+    if is_plain:
+        join, predicates = _with_keys(join, predicates, settings)
+    else:
+        join, conditions = _with_keys(join, conditions, settings)
+    below: dict[Side, list[Expression]] = {Side.LEFT: [], Side.RIGHT: []}
+    for side, other in (Side.LEFT, Side.RIGHT), (Side.RIGHT, Side.LEFT):
+        fields = set(join.input(side).fields)
+        pushed: list[Expression] = []
+        # Without its rows the other side's would come back padded, or find another first match.
+        if other not in join.kind.value and (
+            side is Side.LEFT or join.strictness is Strictness.ALL
+        ):
+            predicates = _hand_over(predicates, fields, pushed, settings)
+        # A row that is kept without a match is kept whatever the condition says.
+        if side not in join.kind.value:
+            conditions = _hand_over(conditions, fields, pushed, settings)
+        below[side] += pushed
+        if other not in join.kind.value:
+            keys = list(zip(join.keys_of(side), join.keys_of(other), strict=True))
+            below[other] += (each for p in pushed for each in _implied(p, keys, settings))
     join = replace(
-        join, left=_push(join.left, left, settings), right=_push(join.right, right, settings)
+        join,
+        left=_push(join.left, below[Side.LEFT], settings),
+        right=_push(join.right, below[Side.RIGHT], settings),
+        condition=all_of(conditions, settings) if conditions else None,
     )
-    return filtered(join, above, settings)
+    return filtered(join, predicates, settings)
+
+
+def _with_keys(
+    join: Join, predicates: list[Expression], settings: Settings
+) -> tuple[Join, list[Expression]]:
+    """The join with the equalities between its sides as keys, and the other predicates."""
+    left, right = set(join.left.fields), set(join.right.fields)
+    found = {predicate: as_key(predicate, left, right, settings) for predicate in predicates}
+    keys = dict.fromkeys([*join.keys, *filter(None, found.values())])
+    return replace(join, keys=tuple(keys)), [p for p, key in found.items() if key is None]
+
+
+def _hand_over(
+    predicates: list[Expression], fields: set[Field], pushed: list[Expression], settings: Settings
+) -> list[Expression]:
+    """Adds to `pushed` what the predicates demand of one side. Returns those still to be tested."""
+    rest = []
+    for predicate in predicates:
+        part = restricted_to(predicate, fields, settings) if is_movable(predicate) else None
+        pushed.extend(conjuncts(part))
+        if part is not predicate:
+            rest.append(predicate)
+    return rest
 
 
 def _implied(
@@ -93,7 +182,7 @@ def _implied(
     """What a predicate on one side's key says of the rows that can match it on the other."""
     for key, other in keys:
         # Floats that match may still differ, as 0 and -0 do.
-        if can_fail(other) or isinstance(functions.without_wrappers(key.type), Float):
+        if not is_movable(other) or isinstance(functions.without_wrappers(key.type), Float):
             continue
         if isinstance(key, Field) and key.type == other.type and fields_of(predicate) == {key}:
             yield substitute(predicate, {key: other})

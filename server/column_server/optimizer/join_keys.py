@@ -1,0 +1,82 @@
+"""Makes the keys of a join out of equalities."""
+
+from collections.abc import Set
+from typing import TypeAlias
+
+from column_codec.types import DataType
+from column_codec.types.numbers import BOOL, INT8, INT16, INT32, INT64, UINT8, UINT64, Float
+from column_server import functions
+from column_server.errors import QueryError
+from column_server.expressions import Call, Expression, Field
+from column_server.optimizer.predicates import is_movable, reads_only
+from column_server.settings import Settings
+
+Pair: TypeAlias = tuple[Expression, Expression]
+_SIGNED = (INT8, INT16, INT32, INT64)
+
+
+def as_key(
+    predicate: Expression, left: Set[Field], right: Set[Field], settings: Settings
+) -> Pair | None:
+    """Keys that match exactly where the predicate holds, and are safe to compute for any row."""
+    match predicate:
+        case Call("equals", (a, b)) if reads_only(a, left) and reads_only(b, right):
+            pass
+        case Call("equals", (b, a)) if reads_only(a, left) and reads_only(b, right):
+            pass
+        case _:
+            return None
+    try:
+        a, b = comparable(a, b, settings)
+    except QueryError:
+        return None  # Some types can be compared but have no common type.
+    if isinstance(functions.without_wrappers(a.type), Float):
+        a, b = _by_value(a, settings), _by_value(b, settings)
+    return (a, b) if is_movable(a) and is_movable(b) else None
+
+
+def comparable(left: Expression, right: Expression, settings: Settings) -> Pair:
+    """The two as one type, apart from Nullable and LowCardinality."""
+    if differ_in_sign(left.type, right.type):
+        return _unsigned(left, settings), right
+    if differ_in_sign(right.type, left.type):
+        return left, _unsigned(right, settings)
+    types = [functions.without_wrappers(key.type) for key in (left, right)]
+    if types[0] == types[1]:
+        return left, right
+    common = UINT8 if is_bool_and_byte(*types) else functions.common_type(types)
+    return _widened(left, common, settings), _widened(right, common, settings)
+
+
+def differ_in_sign(signed: DataType, unsigned: DataType) -> bool:
+    plain = functions.without_wrappers
+    return plain(signed) in _SIGNED and plain(unsigned) == UINT64
+
+
+def is_bool_and_byte(*types: DataType) -> bool:
+    """Their common type may be Bool, but a cast to that would make 2 match true."""
+    return set(map(functions.without_wrappers, types)) == {BOOL, UINT8}
+
+
+def _unsigned(key: Expression, settings: Settings) -> Expression:
+    """No type holds both Int64 and UInt64, but a negative key can match nothing anyway."""
+    fits = functions.call("greaterOrEquals", [key, functions.literal(0)], settings)
+    return _null_unless(fits, _widened(key, UINT64, settings), settings)
+
+
+def _by_value(key: Expression, settings: Settings) -> Expression:
+    """Keys match by their bits, but to `equals` -0 is 0 and NaN is not itself."""
+    is_number = functions.call("equals", [key, key], settings)
+    without_negative_zero = functions.call("plus", [key, functions.literal(0)], settings)
+    return _null_unless(is_number, without_negative_zero, settings)
+
+
+def _widened(key: Expression, plain: DataType, settings: Settings) -> Expression:
+    if functions.without_wrappers(key.type) == plain:
+        return key
+    wanted = functions.make_nullable(plain) if key.type.holds_nulls else plain
+    return functions.cast(key, wanted, settings)
+
+
+def _null_unless(condition: Expression, key: Expression, settings: Settings) -> Expression:
+    return functions.call("if", [condition, key, functions.literal(None)], settings)
