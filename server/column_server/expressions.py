@@ -49,6 +49,8 @@ class Lambda:
 
     parameters: tuple[Field, ...]
     body: Expression
+    copies_captured: bool = field(default=False, compare=False)
+    """Whether the other columns that the body reads are copied for each item, not replicated."""
 
     @property
     def type(self) -> DataType:

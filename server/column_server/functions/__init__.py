@@ -6,6 +6,7 @@ from column_server.functions import (  # noqa: F401
     conditional,
     conversion,
     dates,
+    intervals,
     logic,
     membership,
     miscellaneous,
@@ -13,8 +14,8 @@ from column_server.functions import (  # noqa: F401
     strings,
 )
 from column_server.functions.aggregates.calls import aggregate, is_aggregate, value_of_no_rows
-from column_server.functions.calls import call, cast
-from column_server.functions.evaluation import evaluate
+from column_server.functions.calls import call, cast, lambda_parameter_types
+from column_server.functions.evaluation import evaluate, runs_per_row
 from column_server.functions.literals import literal
 from column_server.functions.logic import require_condition, truth
 from column_server.functions.type_rules import common_type, make_nullable, without_wrappers
@@ -26,9 +27,11 @@ __all__ = [
     "common_type",
     "evaluate",
     "is_aggregate",
+    "lambda_parameter_types",
     "literal",
     "make_nullable",
     "require_condition",
+    "runs_per_row",
     "truth",
     "value_of_no_rows",
     "without_wrappers",

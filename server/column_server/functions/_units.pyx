@@ -8,6 +8,13 @@ cdef extern from *:
     bint add_overflows "__builtin_add_overflow"(int128, int128, int128*) nogil
     bint sub_overflows "__builtin_sub_overflow"(int128, int128, int128*) nogil
     bint mul_overflows "__builtin_mul_overflow"(int128, int128, int128*) nogil
+    bint narrow_add_overflows "__builtin_add_overflow"(...) nogil
+    bint narrow_sub_overflows "__builtin_sub_overflow"(...) nogil
+    bint narrow_mul_overflows "__builtin_mul_overflow"(...) nogil
+
+ctypedef fused narrow:
+    int32_t
+    int64_t
 
 
 cdef inline int128 load(const uint8_t* at, Py_ssize_t width) noexcept nogil:
@@ -53,8 +60,28 @@ def calculate(int symbol, const uint8_t[:, :] left, const uint8_t[:, :] right, u
     return overflow
 
 
-def to_doubles(const uint8_t[:, :] units, double[::1] out):
+def calculate_narrow(int symbol, const narrow[:] left, const narrow[:] right, narrow[::1] out):
+    """`calculate` for `+ - *` within one machine integer, which is nearly every use."""
     cdef Py_ssize_t row
+    cdef bint overflow = False
+    with nogil:
+        if symbol == c'+':
+            for row in range(out.shape[0]):
+                overflow |= narrow_add_overflows(left[row], right[row], &out[row])
+        elif symbol == c'-':
+            for row in range(out.shape[0]):
+                overflow |= narrow_sub_overflows(left[row], right[row], &out[row])
+        else:
+            for row in range(out.shape[0]):
+                overflow |= narrow_mul_overflows(left[row], right[row], &out[row])
+    return overflow
+
+
+def to_doubles(const uint8_t[:, :] units, double divisor, double[::1] out):
+    cdef Py_ssize_t row
+    cdef int128 value
     with nogil:
         for row in range(out.shape[0]):
-            out[row] = <double>load(&units[row, 0], units.shape[1])
+            value = load(&units[row, 0], units.shape[1])
+            # Converting 128 bits is a library call.
+            out[row] = (<double><int64_t>value if <int64_t>value == value else <double>value) / divisor

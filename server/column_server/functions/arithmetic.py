@@ -11,11 +11,13 @@ from column_codec.types.dates import Date
 from column_codec.types.datetimes import DateTime
 from column_codec.types.decimals import Decimal
 from column_codec.types.fixed_width import FixedWidth
+from column_codec.types.intervals import Interval
 from column_codec.types.numbers import FLOAT64, INT32, UINT64, Float
 from column_codec.types.strings import STRING
 from column_server.errors import Code, QueryError
 from column_server.functions import units
 from column_server.functions.casts import convert
+from column_server.functions.intervals import with_interval
 from column_server.functions.operands import data_of
 from column_server.functions.registry import Overload, Request, register
 from column_server.functions.type_rules import (
@@ -25,16 +27,10 @@ from column_server.functions.type_rules import (
     is_signed,
     widest_decimal,
 )
+from column_server.functions.wrappers import on_arrays
 
 _UFUNCS = {"plus": np.add, "minus": np.subtract, "multiply": np.multiply, "divide": np.divide}
 _SYMBOLS = {"plus": "+", "minus": "-", "multiply": "*", "divide": "/"}
-
-
-def _on_arrays(result: FixedWidth, compute: Callable[..., Array], can_fail: bool) -> Overload:
-    def kernel(columns: Sequence[Column]) -> Column:
-        return FixedColumn(result, converted(compute(*map(data_of, columns)), result.dtype))
-
-    return Overload(result, kernel, can_fail)
 
 
 def _in_result_type(ufunc: np.ufunc, result: FixedWidth) -> Overload:
@@ -51,12 +47,14 @@ def _refusal(request: Request) -> QueryError:
     return request.illegal() if STRING in request.types else request.unsupported()
 
 
-@register("plus", 2)
-@register("minus", 2)
+@register("plus", 2, opaque=Interval)
+@register("minus", 2, opaque=Interval)
 @register("multiply", 2)
 @register("divide", 2)
 def _basic(request: Request) -> Overload:
     name, (left, right) = request.name, request.types
+    if isinstance(left, Interval) or isinstance(right, Interval):
+        return with_interval(request)
     result: FixedWidth
     if isinstance(left, Numeric | Decimal) and isinstance(right, Numeric | Decimal):
         if isinstance(left, Float) or isinstance(right, Float):
@@ -76,7 +74,7 @@ def _basic(request: Request) -> Overload:
         isinstance(left, Date) or (isinstance(left, DateTime) and not left.is_64)
     ):
         if right == UINT64:
-            return _on_arrays(left, partial(_moved, _UFUNCS[name]), can_fail=True)
+            return on_arrays(left, partial(_moved, _UFUNCS[name]), can_fail=True)
         if isinstance(right, Integral):
             return _in_result_type(_UFUNCS[name], left)
         if name == "minus" and left == right and left.dtype.kind == "u":
@@ -114,7 +112,7 @@ def _decimal(request: Request) -> Overload:
         a, b = (units.rescaled(*pair, result.dtype) for pair in zip(operands, shifts, strict=True))
         return units.calculate(symbol, a, b, result.dtype)
 
-    return _on_arrays(result, compute, can_fail=True)
+    return on_arrays(result, compute, can_fail=True)
 
 
 @register("intDiv", 2)
@@ -126,17 +124,17 @@ def _division(request: Request) -> Overload:
     if isinstance(left, Float) or isinstance(right, Float):
         if request.name == "intDiv":
             raise request.unsupported()
-        return _on_arrays(FLOAT64, _float_remainder, can_fail=False)
+        return on_arrays(FLOAT64, _float_remainder, can_fail=False)
     divisor = request.constants[1]
     can_fail = divisor is None or not 0 < divisor[0] < 1 << (8 * right.dtype.itemsize - 1)
     if request.name == "intDiv":
         result = integer_type(left.dtype.itemsize, signed=is_signed(left) or is_signed(right))
-        return _on_arrays(result, _quotient, can_fail)
+        return on_arrays(result, _quotient, can_fail)
     size = right.dtype.itemsize * (2 if is_signed(left) else 1)
     # Only by a constant does ClickHouse let the least wide integer be divided by minus one.
     lenient = divisor is not None and request.constants[0] is None and left.dtype.itemsize >= 4
     result = integer_type(size, signed=is_signed(left))
-    return _on_arrays(result, partial(_remainder, lenient=lenient), can_fail)
+    return on_arrays(result, partial(_remainder, lenient=lenient), can_fail)
 
 
 def _check_division(a: Array, b: Array, *, lenient: bool = False) -> None:
@@ -175,10 +173,12 @@ def _float_remainder(a: Array, b: Array) -> Array:
     return a - np.trunc(a / b) * b  # type: ignore[no-any-return]
 
 
-@register("negate", 1)
+@register("negate", 1, opaque=Interval)
 @register("abs", 1, any_case="abs")
 def _sign(request: Request) -> Overload:
     (operand,), is_abs = request.types, request.name == "abs"
+    if isinstance(operand, Interval):
+        return on_arrays(operand, np.negative, can_fail=False)
     if isinstance(operand, Decimal) and operand.dtype == units.WIDE:
 
         def compute(values: Array) -> Array:
@@ -186,7 +186,7 @@ def _sign(request: Request) -> Overload:
             sign = units.calculate("?", values, zero, np.int32) if is_abs else zero - 1
             return units.calculate("*", values, sign, units.WIDE)
 
-        return _on_arrays(operand, compute, can_fail=False)
+        return on_arrays(operand, compute, can_fail=False)
     if not isinstance(operand, Numeric | Decimal) or operand.dtype.kind == "V":
         raise _refusal(request)
     result: FixedWidth = operand
@@ -194,5 +194,5 @@ def _sign(request: Request) -> Overload:
         widens = not (is_abs or is_signed(operand))
         result = integer_type(operand.dtype.itemsize * (1 + widens), signed=not is_abs)
     if is_abs:
-        return _on_arrays(result, np.abs, can_fail=False)
-    return _on_arrays(result, lambda values: -converted(values, result.dtype), can_fail=False)
+        return on_arrays(result, np.abs, can_fail=False)
+    return on_arrays(result, lambda values: -converted(values, result.dtype), can_fail=False)

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from column_codec.columns import ConstantColumn
 from column_codec.types import DataType
+from column_codec.types.arrays import ArrayOf
 from column_codec.types.low_cardinality import LowCardinality
 from column_server.errors import Code, QueryError
-from column_server.expressions import Call, Constant, Expression
+from column_server.expressions import Call, Constant, Expression, Lambda, fields_of
+from column_server.functions.evaluation import only_value, runs_per_row
 from column_server.functions.literals import constant, literal
 from column_server.functions.operands import values_of, without_keys
 from column_server.functions.registry import Function, Overload, Request, find
@@ -29,6 +31,8 @@ def call(name: str, arguments: Sequence[Expression], settings: Settings) -> Expr
             Code.NUMBER_OF_ARGUMENTS_DOESNT_MATCH,
             f"Function {function.name} does not take {len(arguments)} arguments",
         )
+    if any(isinstance(each, Lambda) for each in arguments):
+        return _with_lambda(function, arguments, settings)
     overload = _resolve(function, arguments, settings)
     if not function.runs_per_row:
         if overload.value is not None:
@@ -37,6 +41,38 @@ def call(name: str, arguments: Sequence[Expression], settings: Settings) -> Expr
         if len(known) == len(arguments):
             return constant(overload.kernel(known))
     return Call(function.name, tuple(arguments), overload.type, overload.kernel, overload.can_fail)
+
+
+def lambda_parameter_types(name: str, arrays: Sequence[Expression]) -> list[DataType]:
+    """Of a lambda that is passed to this function before these arguments."""
+    if not find(name).takes_lambda:
+        raise QueryError(Code.ILLEGAL_TYPE_OF_ARGUMENT, f"Function {name} does not take a lambda")
+    types = [each.type.item for each in arrays if isinstance(each.type, ArrayOf)]
+    if not arrays or len(types) < len(arrays):
+        raise QueryError(Code.ILLEGAL_TYPE_OF_ARGUMENT, f"The lambda of {name} needs arrays")
+    return [without_dictionary(each) for each in types]
+
+
+def _with_lambda(
+    function: Function, arguments: Sequence[Expression], settings: Settings
+) -> Expression:
+    first, *arrays = arguments
+    if not isinstance(first, Lambda) or any(isinstance(each, Lambda) for each in arrays):
+        raise QueryError(Code.ILLEGAL_TYPE_OF_ARGUMENT, "A lambda must be the first argument")
+    if len(lambda_parameter_types(function.name, arrays)) != len(first.parameters):
+        raise QueryError(
+            Code.ILLEGAL_TYPE_OF_ARGUMENT,
+            f"The lambda of {function.name} needs one parameter for each array",
+        )
+    body = cast(first.body, without_dictionary(first.body.type), settings)
+    arguments = (
+        Lambda(first.parameters, body, not settings.enable_lazy_columns_replication),
+        *arrays,
+    )
+    overload = _resolve(function, arguments, settings)
+    can_fail = overload.can_fail or len(arrays) > 1  # Their sizes may differ.
+    result = Call(function.name, arguments, overload.type, overload.kernel, can_fail)
+    return result if fields_of(result) or runs_per_row(result) else constant(only_value(result))
 
 
 def cast(expression: Expression, data_type: DataType, settings: Settings) -> Expression:
@@ -63,7 +99,10 @@ def _resolve(function: Function, arguments: Sequence[Expression], settings: Sett
         types = [without_wrappers(each) for each in types]
         constants = [each and values_of(each) for each in constants]
 
-    overload = over_constants(function.resolve(Request(function.name, types, constants, settings)))
+    has_lambda = any(isinstance(each, Lambda) for each in arguments)
+    overload = function.resolve(Request(function.name, types, constants, settings, has_lambda))
+    if not function.runs_per_row:
+        overload = over_constants(overload)
     if has_nulls:
         overload = over_nulls(overload)
     if has_keys:

@@ -160,7 +160,7 @@ def _between_fixed(
         if isinstance(source, Temporal):
             return partial(_retimed, target), True
         if isinstance(source, Integer) and not (isinstance(target, DateTime) and target.is_64):
-            return lambda column: _within(data_of(column), target), True
+            return lambda column: within(data_of(column), target), True
     if isinstance(target, Enum) and isinstance(source, Integer):
         return lambda column: _enum_codes(data_of(column), target), True
     return None
@@ -169,14 +169,14 @@ def _between_fixed(
 def _truncated(floats: Array, target: Number) -> Array:
     if not np.isfinite(floats).all():
         raise QueryError(Code.CANNOT_CONVERT_TYPE, f"Cannot convert inf or nan to {target}")
-    return _within(np.trunc(floats), target)
+    return within(np.trunc(floats), target)
 
 
 def _whole_part(values: Array, scale: int, target: Number) -> Array:
-    return _within(units.rescaled(values, -scale, np.int64), target)
+    return within(units.rescaled(values, -scale, np.int64), target)
 
 
-def _within(values: Array, target: FixedWidth) -> Array:
+def within(values: Array, target: FixedWidth) -> Array:
     """Past these bounds ClickHouse wraps, saturates or reads the number in another unit."""
     bounds = np.iinfo(target.dtype)
     least, most = (-25567, 120529) if target == DATE32 else (bounds.min, bounds.max)
@@ -188,7 +188,7 @@ def _within(values: Array, target: FixedWidth) -> Array:
 def _retimed(target: Temporal, column: Column) -> Array:
     if isinstance(target, Date):
         days = clock.calendar_days(column)
-        return _within(days, target) if target == DATE else days
+        return within(days, target) if target == DATE else days
     if isinstance(column.type, DateTime):
         ticks, precision = data_of(column), column.type.precision
     else:
@@ -196,7 +196,7 @@ def _retimed(target: Temporal, column: Column) -> Array:
     if target.precision < precision and ticks.min() < 0:
         raise unsupported("Cutting digits off a time before 1970")
     ticks = units.rescaled(ticks, target.precision - precision, np.int64)
-    return _within(ticks, target)
+    return within(ticks, target)
 
 
 def _enum_codes(codes: Array, target: Enum) -> Array:

@@ -39,9 +39,22 @@ def calendar_days(column: Column) -> Array:
     """The local day of a date or a time, as int64."""
     is_time = isinstance(column.type, DateTime)
     days = wall_seconds(column) // DAY if is_time else converted(data_of(column), np.int64)
+    return within_calendar(days)
+
+
+def within_calendar(days: Array) -> Array:
     if days.min() < _FIRST_DAY or days.max() > _LAST_DAY:
         raise unsupported("A date outside the years 1 to 9999")
     return days
+
+
+def months_of(days: Array) -> Array:
+    """The month that each day is in, counted from January 1970."""
+    return days.view("M8[D]").astype("M8[M]").view(np.int64)
+
+
+def first_days(months: Array) -> Array:
+    return months.view("M8[M]").astype("M8[D]").view(np.int64)
 
 
 def _fixed_offset(zone: str, seconds: Array) -> int | None:

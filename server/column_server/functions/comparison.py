@@ -43,6 +43,12 @@ _UFUNCS = {
     "lessOrEquals": np.less_equal,
     "greaterOrEquals": np.greater_equal,
 }
+_MIRRORED: dict[np.ufunc, np.ufunc] = {
+    np.less: np.greater,
+    np.greater: np.less,
+    np.less_equal: np.greater_equal,
+    np.greater_equal: np.less_equal,
+}
 
 
 def compare(request: Request) -> Overload:
@@ -105,7 +111,7 @@ def _comparer(request: Request, left: DataType, right: DataType) -> _Comparer:
         return lambda ufunc, a, b: ufunc(data_of(a) == data_of(b), True)
     if both(Numeric | Decimal):
         if isinstance(left, Float) or isinstance(right, Float):
-            return lambda ufunc, a, b: _numbers(ufunc, convert(a, FLOAT64), convert(b, FLOAT64))
+            return _decimal_and_float
         if all(each.precision <= 38 for each in (left, right) if isinstance(each, Decimal)):
             return _decimals
     if both(Temporal):
@@ -137,6 +143,24 @@ def _numbers(ufunc: np.ufunc, left: Column, right: Column) -> Array:
     return result
 
 
+def _decimal_and_float(ufunc: np.ufunc, left: Column, right: Column) -> Array:
+    """The Decimal counts as a float. A constant float becomes a bound on its units instead."""
+    if isinstance(left.type, Float):
+        ufunc, left, right = _MIRRORED.get(ufunc, ufunc), right, left
+    assert isinstance(left.type, Decimal)
+    if isinstance(right, ConstantColumn) and left.type.dtype.kind == "i":
+        bound, per_one = float(data_of(right)[0]), float(10**left.type.scale)
+        if abs(bound * per_one) < 2.0**50:  # Neighbouring units are still different floats.
+            nearest = round(bound * per_one)
+            if nearest / per_one == bound:
+                return np.asarray(ufunc(data_of(left), nearest))
+            below = nearest - (nearest / per_one > bound)
+            if ufunc in _MIRRORED:
+                side = np.less_equal if ufunc in (np.less, np.less_equal) else np.greater
+                return np.asarray(side(data_of(left), below))
+    return _numbers(ufunc, convert(left, FLOAT64), convert(right, FLOAT64))
+
+
 def _decimals(ufunc: np.ufunc, left: Column, right: Column) -> Array:
     scales = [each.type.scale if isinstance(each.type, Decimal) else 0 for each in (left, right)]
     return _scaled(ufunc, [data_of(left), data_of(right)], scales)
@@ -164,7 +188,7 @@ def _scaled(ufunc: np.ufunc, values: Sequence[Array], scales: Sequence[int]) -> 
     a, b = (aligned(each, max(scales) - scale) for each, scale in zip(values, scales, strict=True))
     if units.WIDE in (a.dtype, b.dtype):
         a, b = units.calculate("?", a, b, np.int32), np.zeros(1, np.int32)
-    return ufunc(a, b)  # type: ignore[no-any-return]
+    return np.asarray(ufunc(a, b.item() if len(b) == 1 else b))
 
 
 def _strings(ufunc: np.ufunc, left: Column, right: Column) -> Array:

@@ -14,6 +14,7 @@ import numpy as np
 
 from column_codec import Block
 from column_codec.columns import (
+    ArrayColumn,
     Column,
     ConstantColumn,
     DictionaryColumn,
@@ -23,10 +24,23 @@ from column_codec.columns import (
     lazy,
 )
 from column_codec.memory import Array
-from column_server.expressions import Call, Constant, Expression, Field, fields_of, walk
+from column_server.errors import Code, QueryError
+from column_server.expressions import (
+    Call,
+    Constant,
+    Expression,
+    Field,
+    Lambda,
+    fields_of,
+    substitute,
+    walk,
+)
+from column_server.functions.operands import items_of
 from column_server.functions.registry import find
 
 _MOST_EXPANDED_BYTES = 32 << 20
+# With this many rows for each nested row, computing the unused ones costs less than finding them.
+_SHORT_NESTED = 32
 
 
 def evaluate(expressions: Sequence[Expression], block: Block) -> list[Column]:
@@ -39,6 +53,17 @@ def evaluate(expressions: Sequence[Expression], block: Block) -> list[Column]:
     ]
 
 
+def only_value(expression: Expression) -> Column:
+    """The one row of an expression that reads no field."""
+    return _Scope({}, 1).value(expression).expanded()
+
+
+def runs_per_row(expression: Expression) -> bool:
+    """Whether it holds a function such as `rand`, whose value is not decided by its arguments."""
+    calls = (node for node in walk(expression) if isinstance(node, Call))
+    return any(find(each.function).runs_per_row for each in calls)
+
+
 class _Scope:
     """Some rows, and what has been computed for them."""
 
@@ -46,7 +71,7 @@ class _Scope:
         self._fields = fields
         self._rows = rows
         self._computed: dict[Call, Column] = {}
-        self._nested: dict[Index, tuple[_Scope, Index]] = {}
+        self._nested: dict[tuple[Index, bool], tuple[_Scope, Index]] = {}
         self._expanded: dict[Column, Column] = {}
 
     def value(self, expression: Expression) -> Column:
@@ -54,6 +79,7 @@ class _Scope:
             return self._fields[expression]
         if isinstance(expression, Constant):
             return ConstantColumn(expression.value, self._rows)
+        assert isinstance(expression, Call), "a lambda is only ever an argument"
         if (column := self._computed.get(expression)) is None:
             column = self._computed[expression] = self._compute(expression)
         return column
@@ -84,20 +110,26 @@ class _Scope:
         """
         if isinstance(node, Constant):
             return node
+        if isinstance(node, Lambda):
+            return substitute(node, {f: self._over_inputs(f, inputs) for f in fields_of(node)})
         if isinstance(node, Call) and (
             self._shared_index(node) is None or (not is_sure and _can_fail(node))
         ):
             is_sure = is_sure and not find(node.function).needed_rows
             arguments = (self._over_inputs(a, inputs, is_sure=is_sure) for a in node.arguments)
             return replace(node, arguments=tuple(arguments))
-        return inputs.setdefault(node, Field(str(len(inputs)), node.type))
+        return inputs.setdefault(node, Field(f"input {len(inputs)}", node.type))
 
     def _compute(self, call: Call) -> Column:
         if not self._rows:
             return call.type.empty()
         if (shared := self._shared_index(call)) is not None:
-            scope, index = self._nested_scope(shared)
+            is_short = shared.source_rows * _SHORT_NESTED <= len(shared)
+            scope, index = self._nested_scope(shared, compacts=not is_short or _can_fail(call))
             return lazy.take([scope.value(call)], index)[0]
+        if call.arguments and isinstance(first := call.arguments[0], Lambda):
+            arrays = [self._plain(self.value(each)).expanded() for each in call.arguments[1:]]
+            return call.kernel([self._mapped(first, arrays), *arrays])
         function = find(call.function)
         arguments: list[Column] = []
         for argument in call.arguments:
@@ -108,7 +140,24 @@ class _Scope:
                 arguments.append(self._plain(self.value(argument)))
         if not function.runs_per_row and all(isinstance(a, ConstantColumn) for a in arguments):
             return ConstantColumn(call.kernel([a.slice(0, 1) for a in arguments]), self._rows)
-        return call.kernel(arguments)
+        # A kernel learns the number of rows from its arguments, so it is given at least one.
+        return call.kernel(arguments or [ConstantColumn(call.type.zero(), self._rows)])
+
+    def _mapped(self, function: Lambda, arrays: Sequence[Column]) -> ArrayColumn:
+        """The body's value for every item. A captured column becomes an index over its rows."""
+        all_offsets, items = zip(*map(items_of, arrays), strict=True)
+        offsets = all_offsets[0]
+        if not all(np.array_equal(each, offsets) for each in all_offsets[1:]):
+            raise QueryError(Code.SIZES_OF_ARRAYS_DONT_MATCH, "A lambda's arrays differ in size")
+        fields = dict(zip(function.parameters, items, strict=True))
+        if captured := fields_of(function):
+            repeats = Index.from_counts(np.diff(offsets))
+            columns = lazy.take([self._fields[field] for field in captured], repeats)
+            if function.copies_captured:
+                columns = [column.expanded() for column in columns]
+            fields.update(zip(captured, columns, strict=True))
+        values = _Scope(fields, int(offsets[-1])).value_in_slices(function.body)
+        return ArrayColumn(function.type, offsets, values.expanded())
 
     def _plain(self, column: Column) -> Column:
         if isinstance(column, ConstantColumn):
@@ -120,33 +169,33 @@ class _Scope:
     def _shared_index(self, call: Call) -> Index | None:
         """The one index that replicates every field of the call that is not constant."""
         indexes = set()
-        for node in walk(call):
-            if isinstance(node, Call) and find(node.function).runs_per_row:
+        for field in fields_of(call):
+            if isinstance(column := self._fields[field], ReplicatedColumn):
+                indexes.add(column.index)
+            elif not isinstance(column, ConstantColumn):
                 return None
-            if isinstance(node, Field):
-                if isinstance(column := self._fields[node], ReplicatedColumn):
-                    indexes.add(column.index)
-                elif not isinstance(column, ConstantColumn):
-                    return None
-        return indexes.pop() if len(indexes) == 1 else None
+        return indexes.pop() if len(indexes) == 1 and not runs_per_row(call) else None
 
-    def _nested_scope(self, index: Index) -> tuple[_Scope, Index]:
-        """The nested rows that an index refers to, and the index over just those."""
-        if index not in self._nested:
+    def _nested_scope(self, index: Index, *, compacts: bool) -> tuple[_Scope, Index]:
+        """The nested rows of an index, or just those that it refers to, and the index over them."""
+        if (index, compacts) not in self._nested:
             sharing = {
                 field: column
                 for field, column in self._fields.items()
                 if isinstance(column, ReplicatedColumn) and column.index is index
             }
             fields = {}
-            for field, column in zip(sharing, lazy.compact(list(sharing.values())), strict=True):
+            columns: list[Column] = list(sharing.values())
+            if compacts:
+                columns = lazy.compact(columns)
+            for field, column in zip(sharing, columns, strict=True):
                 assert isinstance(column, ReplicatedColumn)
                 fields[field], compacted = column.nested, column.index
             for field, column in self._fields.items():
                 if isinstance(column, ConstantColumn):
                     fields[field] = ConstantColumn(column.value, compacted.source_rows)
-            self._nested[index] = _Scope(fields, compacted.source_rows), compacted
-        return self._nested[index]
+            self._nested[index, compacts] = _Scope(fields, compacted.source_rows), compacted
+        return self._nested[index, compacts]
 
     def _value_where(self, expression: Expression, needed: Array) -> Column:
         """A column that is right in the needed rows, and holds anything in the others."""

@@ -1,12 +1,15 @@
 """IN, with the members of the set as constant arguments after the needle."""
 
+import operator
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from column_codec.columns import ArrayColumn, Column
+from column_codec.memory import Array
 from column_codec.types import DataType
 from column_codec.types.dates import Date
 from column_codec.types.decimals import Decimal
@@ -32,6 +35,8 @@ from column_server.functions.registry import MANY, Overload, Request, register
 from column_server.functions.type_rules import NULL, Numeric, without_wrappers
 from column_server.functions.wrappers import over_constants, over_dictionaries, over_nulls
 
+_MOST_COMPARED = 16  # Up to here, a vectorised pass for each member beats hashing each row.
+
 
 @register("in", 1, MANY, sees_nulls=True, sees_dictionaries=True)
 @register("notIn", 1, MANY, sees_nulls=True, sees_dictionaries=True)
@@ -48,7 +53,7 @@ def _in(request: Request) -> Overload:
     members = pa.concat_arrays([_keys(each) for each in (needle.empty(), *_members(rows, needle))])
 
     def contains(columns: Sequence[Column]) -> Column:
-        found = mask_of(pc.is_in(_keys(columns[0]), members))
+        found = _among(_keys(columns[0]), members)
         return flags(found if request.name == "in" else ~found)
 
     overload = over_constants(Overload(UINT8, contains))
@@ -57,6 +62,13 @@ def _in(request: Request) -> Overload:
     if isinstance(request.types[0], LowCardinality):
         overload = over_dictionaries(overload, keep=True)
     return overload._replace(kernel=lambda columns: overload.kernel(columns[:1]))
+
+
+def _among(keys: pa.Array, members: pa.Array) -> Array:
+    if pa.types.is_integer(keys.type) and 0 < len(members) <= _MOST_COMPARED:
+        words = keys.to_numpy()
+        return reduce(operator.ior, (words == member for member in members.to_pylist()))  # type: ignore[no-any-return]
+    return mask_of(pc.is_in(keys, members))
 
 
 def _keys(column: Column) -> pa.Array:

@@ -18,7 +18,7 @@ def _array(request: Request) -> Overload:
     "materialize", 1, sees_nulls=True, sees_dictionaries=True, runs_per_row=True, opaque=DataType
 )
 def _materialize(request: Request) -> Overload:
-    return Overload(request.types[0], lambda columns: columns[0])
+    return Overload(request.types[0], lambda columns: columns[0].expanded())
 
 
 @register("toTypeName", 1, sees_nulls=True, sees_dictionaries=True, opaque=DataType)

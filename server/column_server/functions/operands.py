@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from column_codec.columns import (
+    ArrayColumn,
     Column,
     ConstantColumn,
     DictionaryColumn,
@@ -13,6 +14,7 @@ from column_codec.columns import (
     NullableColumn,
     StringColumn,
 )
+from column_codec.columns.runs import rebased
 from column_codec.memory import Array
 from column_codec.types.enums import Enum
 from column_codec.types.fixed_width import arrow_data
@@ -37,6 +39,13 @@ def strings_of(column: Column) -> StringColumn:
         column = column.type.as_categories(column).expanded()
     assert isinstance(column, StringColumn)
     return column
+
+
+def items_of(column: Column) -> tuple[Array, Column]:
+    """Every row of an Array: offsets from zero, and its items, no longer LowCardinality."""
+    column = column.expanded()
+    assert isinstance(column, ArrayColumn)
+    return rebased(column.offsets), without_keys(column.used_items)
 
 
 def binary_of(column: Column) -> Any:

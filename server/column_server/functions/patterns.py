@@ -2,19 +2,25 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import groupby
+from typing import TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from column_codec.columns import Column
+from column_codec.columns import Column, FixedColumn, Index, StringColumn
+from column_codec.memory import Array, allocate
 from column_codec.types.enums import Enum
-from column_codec.types.numbers import UINT8
+from column_codec.types.numbers import UINT8, UINT64
 from column_codec.types.strings import STRING
 from column_server.errors import Code, QueryError, unsupported
-from column_server.functions.operands import binary_of, bytes_of, flags, mask_of
+from column_server.functions import _search
+from column_server.functions.operands import binary_of, bytes_of, flags, mask_of, strings_of
 from column_server.functions.registry import Overload, Request, register
 from column_server.functions.type_rules import Text
 
+_Match: TypeAlias = Callable[[pa.Array], pa.Array]
 _LIKE_TOKEN = re.compile(r"\\[%_\\]|%+|.", re.DOTALL)
 _SHARP_S = "ßẞ"  # A pair for ClickHouse, though Python's capital of ß is SS.
 _BY_OPEN_ENDS = {
@@ -24,9 +30,28 @@ _BY_OPEN_ENDS = {
 }
 
 
-def _matcher(request: Request, match: Callable[[pa.Array], pa.Array]) -> Overload:
+def _places(strings: StringColumn, needle: bytes) -> Array:
+    """Where each string first has the needle, from 1, or else 0."""
+    places = allocate(len(strings), np.uint64)
+    places[:] = not needle
+    if needle:
+        _search.find(strings.offsets, strings.chars, needle, places)
+    return places
+
+
+def _sieved(strings: StringColumn, pieces: Sequence[bytes], match: _Match | None) -> Array:
+    """The strings that have every piece and also match, which is asked of those alone."""
+    if not pieces:
+        return np.ones(len(strings), bool) if match is None else mask_of(match(binary_of(strings)))
+    found: Array = _places(strings, pieces[0]) != 0
+    if (pieces[1:] or match) and len(rows := Index.from_mask(found)):
+        found[rows.positions] = _sieved(strings.gather(rows), pieces[1:], match)
+    return found
+
+
+def _matcher(request: Request, match: _Match | None, pieces: Sequence[bytes] = ()) -> Overload:
     def kernel(columns: Sequence[Column]) -> Column:
-        found = mask_of(match(binary_of(columns[0].expanded())))
+        found = _sieved(strings_of(columns[0]), pieces, match)
         return flags(~found if request.name.startswith("not") else found)
 
     return Overload(UINT8, kernel, can_fail=isinstance(request.types[0], Enum))
@@ -63,14 +88,49 @@ def _like(request: Request) -> Overload:
     text = "".join(token[-1] for token in tokens)
     if is_literal and not ignores_case and (simple := _BY_OPEN_ENDS.get((open_start, open_end))):
         return _matcher(request, lambda strings: simple(strings, text.encode()))
-    if is_literal and ignores_case and open_start and open_end:
+    if is_literal and not ignores_case:
+        return _matcher(request, None, [text.encode()])
+    if is_literal and open_start and open_end:
         regex = "".join(map(_either_case, text))
     else:
         body = "".join({"%": ".*", "_": "."}.get(each[0]) or _escaped(each[-1]) for each in tokens)
         regex = f"(?s{'i' * ignores_case}){'^' * (not open_start)}{body}{'$' * (not open_end)}"
-    # As text, so that `_` matches a whole character.
-    return _matcher(
-        request, lambda strings: pc.match_substring_regex(strings.view(pa.large_string()), regex)
+    return _matcher(request, _searching(regex), [] if ignores_case else _pieces(tokens))
+
+
+def _pieces(tokens: Sequence[str]) -> list[bytes]:
+    """The first stretches of plain text in a pattern that are long enough to be rare."""
+    stretches = groupby(tokens, lambda token: token[0] not in "%_")
+    pieces = ("".join(token[-1] for token in run) for is_plain, run in stretches if is_plain)
+    return [piece.encode() for piece in pieces if len(piece) >= 3][:3]
+
+
+def _searching(regex: str) -> _Match:
+    # As text, so that a dot matches a whole character.
+    return lambda strings: pc.match_substring_regex(strings.view(pa.large_string()), regex)
+
+
+@register("match", 2, any_case="regexp_matches")
+def _match(request: Request) -> Overload:
+    if not isinstance(request.types[0], Text | Enum) or request.types[1] != STRING:
+        raise request.illegal()
+    try:
+        match = _searching(f"(?s){bytes_of(request.constant(1)).decode()}")
+        match(pa.array([b""], pa.large_binary()))
+    except UnicodeDecodeError:
+        raise unsupported("A regular expression that is not UTF-8") from None
+    except pa.ArrowInvalid as error:
+        raise QueryError(Code.CANNOT_COMPILE_REGEXP, str(error)) from None
+    return _matcher(request, match)
+
+
+@register("position", 2, 3, any_case="position")
+def _position(request: Request) -> Overload:
+    if len(request.types) > 2 or not all(each == STRING for each in request.types):
+        raise request.unsupported()
+    needle = bytes_of(request.constant(1))
+    return Overload(
+        UINT64, lambda columns: FixedColumn(UINT64, _places(strings_of(columns[0]), needle))
     )
 
 

@@ -42,6 +42,8 @@ class Request:
     constants: Sequence[Column | None]
     """For each argument that is a constant, its one row."""
     settings: Settings
+    has_lambda: bool = False
+    """If so, the first argument is the array of its values."""
 
     def constant(self, position: int) -> Column:
         if (value := self.constants[position]) is None:
@@ -71,6 +73,7 @@ class Function:
     """Whether a lone LowCardinality argument makes the result LowCardinality."""
     runs_per_row: bool = False
     """Never folded, nor run on nested rows."""
+    takes_lambda: bool = False
     opaque: type | UnionType | tuple[()] = ()
     """The opaque types that it takes. The others are refused before `resolve` sees them."""
     needed_rows: Callable[[Sequence[Column], int], Array] | None = None
@@ -101,6 +104,11 @@ def register(
         return resolve
 
     return add
+
+
+def alias(name: str, *others: str) -> None:
+    """More names for a function, matched with their case."""
+    _FUNCTIONS.update(dict.fromkeys(others, _FUNCTIONS[name]))
 
 
 def find(name: str) -> Function:

@@ -10,6 +10,7 @@ from column_codec.types.dates import DATE32, Date
 from column_codec.types.datetimes import DateTime
 from column_codec.types.decimals import Decimal
 from column_codec.types.enums import Enum
+from column_codec.types.intervals import Interval
 from column_codec.types.low_cardinality import LowCardinality
 from column_codec.types.nothing import NOTHING, Nothing
 from column_codec.types.nullable import Nullable
@@ -66,7 +67,7 @@ def make_nullable(data_type: DataType) -> DataType:
 
 def fits_dictionary(data_type: DataType) -> bool:
     inner = without_wrappers(data_type)
-    return isinstance(inner, Numeric | Text | Date | Uuid | Address | WideInteger) or (
+    return isinstance(inner, Numeric | Text | Date | Interval | Uuid | Address | WideInteger) or (
         isinstance(inner, DateTime) and not inner.is_64
     )
 

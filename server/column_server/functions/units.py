@@ -22,7 +22,11 @@ def calculate(symbol: str, left: Array, right: Array, dtype: DTypeLike) -> Array
         raise QueryError(Code.ILLEGAL_DIVISION, "Division by zero")
     (rows,) = np.broadcast_shapes(left.shape, right.shape)
     out = allocate(rows, dtype)
-    if _units.calculate(ord(symbol), _operand(left, rows), _operand(right, rows), _bytes(out)):
+    if symbol in "+-*" and _fits(left, out.dtype) and _fits(right, out.dtype):
+        a, b = (np.broadcast_to(converted(each, dtype), rows) for each in (left, right))
+        if _units.calculate_narrow(ord(symbol), a, b, out):
+            raise overflow()
+    elif _units.calculate(ord(symbol), _operand(left, rows), _operand(right, rows), _bytes(out)):
         if out.dtype == WIDE:  # ClickHouse checks only some operations at this width.
             raise unsupported("A Decimal value beyond 128 bits")
         raise overflow()
@@ -35,14 +39,16 @@ def rescaled(units: Array, digits: int, dtype: DTypeLike) -> Array:
         return units
     if abs(digits) > 38:
         raise unsupported("A Decimal value beyond 128 bits")
-    power = pack_integers([10 ** abs(digits)], WIDE, signed=True)
+    if not digits and _fits(units, np.dtype(dtype)):
+        return converted(units, dtype)
+    holder = np.int32 if abs(digits) <= 9 else np.int64 if abs(digits) <= 18 else WIDE
+    power = pack_integers([10 ** abs(digits)], np.dtype(holder), signed=True)
     return calculate("/" if digits < 0 else "*", units, power, dtype)
 
 
 def to_floats(units: Array, scale: int) -> Array:
     out = allocate(len(units), np.float64)
-    _units.to_doubles(_operand(units, len(units)), out)
-    out /= float(10**scale)
+    _units.to_doubles(_operand(units, len(units)), float(10**scale), out)
     return out
 
 
@@ -57,6 +63,11 @@ def from_floats(floats: Array, scale: int, dtype: np.dtype[Any]) -> Array:
 
 def overflow() -> QueryError:
     return QueryError(Code.DECIMAL_OVERFLOW, "Decimal overflow")
+
+
+def _fits(values: Array, dtype: np.dtype[Any]) -> bool:
+    """Whether `dtype` is a machine integer that holds every value of that type."""
+    return dtype.kind == "i" and np.can_cast(values.dtype, dtype)
 
 
 def _operand(values: Array, rows: int) -> Array:

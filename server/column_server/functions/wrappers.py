@@ -1,6 +1,6 @@
 """Lifts a kernel on plain values to constants, Nullable and LowCardinality."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 import numpy as np
@@ -9,13 +9,16 @@ from column_codec.columns import (
     Column,
     ConstantColumn,
     DictionaryColumn,
+    FixedColumn,
     Index,
     NullableColumn,
     ReplicatedColumn,
 )
+from column_codec.memory import Array, converted
+from column_codec.types.fixed_width import FixedWidth
 from column_codec.types.low_cardinality import LowCardinality
 from column_codec.types.nullable import Nullable
-from column_server.functions.operands import as_keys, nulls_of, values_of, without_keys
+from column_server.functions.operands import as_keys, data_of, nulls_of, values_of, without_keys
 from column_server.functions.registry import Overload
 from column_server.functions.type_rules import make_nullable
 
@@ -79,3 +82,12 @@ def over_dictionaries(inner: Overload, *, keep: bool) -> Overload:
         return DictionaryColumn(result, ReplicatedColumn(as_keys(values), entries.index))
 
     return Overload(result, kernel, inner.can_fail)
+
+
+def on_arrays(result: FixedWidth, compute: Callable[..., Array], can_fail: bool) -> Overload:
+    """A function of fixed-width arguments, given as one on their numpy arrays."""
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        return FixedColumn(result, converted(compute(*map(data_of, columns)), result.dtype))
+
+    return Overload(result, kernel, can_fail)

@@ -1,0 +1,49 @@
+"""Substring search over all the bytes of a column at once, not string by string."""
+
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.string cimport memcmp
+
+cdef enum:
+    STRIDE = 32
+
+
+cdef inline bint may_start_in(const uint8_t* text, const uint8_t* needle, Py_ssize_t size) noexcept nogil:
+    """Whether three bytes of the needle match at any of the next places. This loop vectorises."""
+    cdef const uint8_t* middles = text + size // 2
+    cdef const uint8_t* lasts = text + size - 1
+    cdef uint8_t first = needle[0], middle = needle[size // 2], last = needle[size - 1], seen = 0
+    cdef Py_ssize_t at
+    for at in range(STRIDE):
+        seen |= (text[at] == first) & (middles[at] == middle) & (lasts[at] == last)
+    return seen
+
+
+cdef inline int64_t next_match(
+    const uint8_t* chars, int64_t at, int64_t end, const uint8_t* needle, Py_ssize_t size
+) noexcept nogil:
+    cdef int64_t stop, last_start = end - size
+    while at <= last_start:
+        stop = min(at + STRIDE, last_start + 1)
+        if stop - at == STRIDE and not may_start_in(chars + at, needle, size):
+            at = stop
+        while at < stop:
+            if (chars[at] == needle[0]) & (chars[at + size - 1] == needle[size - 1]):
+                if not memcmp(chars + at, needle, size):
+                    return at
+            at += 1
+    return -1
+
+
+def find(const int64_t[::1] offsets, const uint8_t[::1] chars, const uint8_t[::1] needle, uint64_t[::1] out):
+    cdef Py_ssize_t row = 0, size = needle.shape[0]
+    cdef int64_t at = offsets[0], end = offsets[out.shape[0]]
+    with nogil:
+        while True:
+            at = next_match(&chars[0], at, end, &needle[0], size)
+            if at < 0:
+                break
+            while offsets[row + 1] <= at:
+                row += 1
+            if at + size <= offsets[row + 1]:
+                out[row] = at - offsets[row] + 1
+            at = offsets[row + 1]
