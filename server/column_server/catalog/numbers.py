@@ -7,6 +7,7 @@ import numpy as np
 from column_codec import Block
 from column_codec.columns import FixedColumn
 from column_codec.types import DataType, parse_type
+from column_server.catalog.statistics import SAMPLE_ROWS, ColumnStatistics, Statistics
 from column_server.catalog.table import Table
 
 _UINT64 = parse_type("UInt64")
@@ -33,3 +34,16 @@ class Numbers(Table):
             values = np.arange(min(_BLOCK_ROWS, self._count - done), dtype=np.uint64)
             values += np.uint64((self._start + done) % (1 << 64))
             yield Block(names, [FixedColumn(_UINT64, values)] * len(names), len(values))
+
+    def statistics(self, names: Sequence[str]) -> Statistics:
+        return Statistics(self._count, self._measure)
+
+    def _measure(self, name: str) -> ColumnStatistics:
+        if self._count <= SAMPLE_ROWS:
+            steps = np.arange(self._count, dtype=np.uint64)
+        else:
+            steps = np.random.default_rng(0).integers(0, self._count, SAMPLE_ROWS, np.uint64)
+        sample = FixedColumn(_UINT64, steps + np.uint64(self._start))
+        last = self._start + self._count - 1
+        extremes = (self._start, last) if self._start <= last < 1 << 64 else None
+        return ColumnStatistics(self._count, 0, extremes, True, sample)

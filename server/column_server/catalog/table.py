@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from column_codec import Block
 from column_codec.types import DataType
+from column_server.catalog.statistics import Statistics, measure_column
 
 
 class Bounds(NamedTuple):
@@ -38,10 +40,15 @@ class Table(ABC):
         """`scan`, which may leave out rows that are NULL or out of bounds in some column."""
         return self.scan(names)
 
+    def statistics(self, names: Sequence[str]) -> Statistics | None:
+        """For a query that will scan those columns, which a table may as well read now."""
+        return None
+
 
 class MemoryTable(Table):
     def __init__(self, block: Block) -> None:
         self._block = block
+        self._measure = cache(lambda name: measure_column(block[name]))
 
     @property
     def schema(self) -> Mapping[str, DataType]:
@@ -53,3 +60,6 @@ class MemoryTable(Table):
 
     def scan(self, names: Sequence[str]) -> Iterator[Block]:
         yield Block(names, [self._block[name] for name in names], len(self._block))
+
+    def statistics(self, names: Sequence[str]) -> Statistics | None:
+        return Statistics(len(self._block), self._measure)

@@ -1,18 +1,74 @@
-"""Puts the smaller side of each join in the hash table, so that the larger one streams."""
+"""Picks the side of each join that goes into the hash table. The other one streams.
+
+That is usually the smaller. But a runtime filter flows only from the build side, and only to a
+probe side whose unmatched rows are dropped, so a larger side builds if its keys spare enough work.
+"""
 
 from dataclasses import replace
 
-from column_server.optimizer.estimates import estimate_rows
+from column_server.expressions import Expression, Field
+from column_server.optimizer.costs import join_cost
+from column_server.optimizer.estimates import Estimator
+from column_server.optimizer.spreads import matching_share
 from column_server.optimizer.tree import map_inputs
-from column_server.plan import Join, Plan, Side
+from column_server.plan import Aggregate, Filter, Join, Plan, Project, Scan, Side
 from column_server.settings import Settings
+
+_NEAR_TIE = 0.9
 
 
 def choose_build_sides(plan: Plan, settings: Settings) -> Plan:
-    plan = map_inputs(plan, lambda child: choose_build_sides(child, settings))
-    if not isinstance(plan, Join):
-        return plan
-    swap = settings.query_plan_join_swap_table
-    if swap is None:
-        swap = estimate_rows(plan.left, settings) < estimate_rows(plan.right, settings)
-    return replace(plan, build=Side.LEFT if swap and plan.can_build_left else Side.RIGHT)
+    return _choose(plan, Estimator(settings))
+
+
+def _choose(plan: Plan, estimator: Estimator) -> Plan:
+    chosen = map_inputs(plan, lambda child: _choose(child, estimator))
+    if isinstance(plan, Join) and isinstance(chosen, Join):
+        return replace(chosen, build=Side.LEFT if _builds_left(plan, estimator) else Side.RIGHT)
+    return chosen
+
+
+def _builds_left(join: Join, estimator: Estimator) -> bool:
+    if not join.can_build_left:
+        return False
+    if (swap := estimator.settings.query_plan_join_swap_table) is not None:
+        return swap
+    left, right = estimator.estimate(join.left), estimator.estimate(join.right)
+    if not (left.is_known and right.is_known):
+        return left.is_known
+    left_cost = _cost(join, Side.LEFT, Side.RIGHT, estimator)
+    return left_cost < _NEAR_TIE * _cost(join, Side.RIGHT, Side.LEFT, estimator)
+
+
+def _cost(join: Join, build: Side, probe: Side, estimator: Estimator) -> float:
+    """Without the output, and the work below the join, which are the same either way."""
+    build_rows, probe_rows = (estimator.estimate(join.input(side)).rows for side in (build, probe))
+    cost = join_cost(build_rows, probe_rows, 0, 1)
+    if not estimator.settings.enable_join_runtime_filters or probe in join.kind.value:
+        return cost
+    for key, spreads in zip(join.keys_of(probe), estimator.key_spreads(join, probe), strict=True):
+        if (below := _work_since_scan(join.input(probe), key, estimator)) is not None:
+            passing = matching_share([spreads], build_rows)
+            cost = min(cost, join_cost(build_rows, probe_rows, 0, passing, below) - below)
+    return cost
+
+
+def _work_since_scan(plan: Plan, key: Expression | None, estimator: Estimator) -> float | None:
+    """The rows that are grouped or joined on a key's way up. None if no scan gives the key."""
+    if not isinstance(key, Field) or key not in plan.fields:
+        return None
+    match plan:
+        case Scan():
+            return 0
+        case Filter():
+            return _work_since_scan(plan.input, key, estimator)
+        case Project():
+            return _work_since_scan(plan.input, plan.outputs[key], estimator)
+        case Aggregate():
+            source, key = plan.input, plan.keys.get(key)
+        case Join():
+            source = plan.left if key in plan.left.fields else plan.right
+        case _:
+            return None
+    below = _work_since_scan(source, key, estimator)
+    return None if below is None else below + estimator.estimate(source).rows

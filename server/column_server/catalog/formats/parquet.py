@@ -1,7 +1,8 @@
 """Parquet files."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from column_codec.types import DataType
 from column_server.catalog.formats.arrow_columns import column_of
 from column_server.catalog.formats.arrow_types import ParquetTypes, untyped_columns
 from column_server.catalog.formats.base import DataFile
+from column_server.catalog.formats.row_groups import Span, spans_of
 
 
 class ParquetFile(DataFile):
@@ -22,19 +24,42 @@ class ParquetFile(DataFile):
             self.schema = ParquetTypes().schema(file.schema_arrow)
             self.untyped = untyped_columns(file.schema_arrow)
             self.rows = file.metadata.num_rows
+        groups = map(self._metadata.row_group, range(self._metadata.num_row_groups))
+        self.group_rows: list[int] = [group.num_rows for group in groups]
+        self._spans: dict[str, list[Span | None]] = {}
 
     def read(self, types: Mapping[str, DataType]) -> Iterator[Block]:
+        yield self.read_groups(types, range(len(self.group_rows)))
+
+    def read_groups(self, types: Mapping[str, DataType], groups: Sequence[int]) -> Block:
+        is_whole = len(groups) == len(self.group_rows)
+        rows = self._metadata.num_rows if is_whole else sum(self.group_rows[n] for n in groups)
         # Converting each column as soon as it is read keeps the peak near the final size.
         with ThreadPoolExecutor(pa.cpu_count()) as threads:
-            columns = list(threads.map(self._read_column, types, types.values()))
-        yield Block(types, columns, self.rows)
+            read = partial(self._read_column, groups, rows)
+            return Block(types, threads.map(read, types, types.values()), rows)
 
-    def _read_column(self, name: str, data_type: DataType) -> Column:
+    def read_head(self, name: str, data_type: DataType, group: int, rows: int) -> Column:
+        """The first rows of a row group, for which only its first pages are decoded."""
         with self._open(self._metadata) as file:
-            table = file.read([name], use_threads=False)
-        if table.num_rows != self.rows:
-            raise Error(f"column {name!r} has {table.num_rows} rows, not {self.rows}")
-        return column_of(table, table.column_names.index(name), data_type, ParquetTypes())
+            batches = file.iter_batches(rows, [group], [name], use_threads=False)
+            if (batch := next(batches, None)) is None or len(batch) != rows:
+                raise Error(f"column {name!r} has too few rows")
+        return _column(pa.table(batch), name, data_type)
+
+    def spans(self, name: str) -> list[Span | None]:
+        if name not in self._spans:
+            self._spans[name] = spans_of(self._metadata, name, self.schema[name])
+        return self._spans[name]
+
+    def _read_column(
+        self, groups: Sequence[int], rows: int, name: str, data_type: DataType
+    ) -> Column:
+        with self._open(self._metadata) as file:
+            table = file.read_row_groups(groups, [name], use_threads=False)
+        if table.num_rows != rows:
+            raise Error(f"column {name!r} has {table.num_rows} rows, not {rows}")
+        return _column(table, name, data_type)
 
     def _open(self, metadata: pq.FileMetaData | None) -> pq.ParquetFile:
         # With 64-bit offsets, strings arrive in our own layout.
@@ -46,3 +71,7 @@ class ParquetFile(DataFile):
             arrow_extensions_enabled=True,
             page_checksum_verification=True,
         )
+
+
+def _column(table: pa.Table, name: str, data_type: DataType) -> Column:
+    return column_of(table, table.column_names.index(name), data_type, ParquetTypes())
