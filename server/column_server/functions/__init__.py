@@ -2,12 +2,17 @@
 
 from column_server.functions import (  # noqa: F401
     arithmetic,
+    arrays,
     comparison,
     conditional,
     conversion,
     dates,
+    editing,
+    hashes,
+    higher_order,
     intervals,
     logic,
+    mathematics,
     membership,
     miscellaneous,
     patterns,

@@ -7,7 +7,9 @@ from typing import assert_never
 
 from column_codec import Block
 from column_server.expressions import Field, fields_of
+from column_server.operators.aggregate import aggregate
 from column_server.operators.array_join import array_join
+from column_server.operators.distinct import distinct
 from column_server.operators.execution import Demand, Execution, Morsel, mapped
 from column_server.operators.filter import cheapest_first, filter_block, tests_of
 from column_server.operators.hash_join import hash_join

@@ -1,0 +1,16 @@
+from column_codec.memory import Array
+
+def number_dense(words: Array, least: int, slots: Array, count: int, out: Array) -> int: ...
+def number_words(keys: Array, slots: Array, held: Array, count: int, out: Array) -> int: ...
+def number_strings(
+    hashes: Array,
+    offsets: Array,
+    chars: Array,
+    slots: Array,
+    held_offsets: Array,
+    held_chars: Array,
+    count: int,
+    out: Array,
+) -> int: ...
+def rehash(old: Array, slots: Array) -> None: ...
+def first_rows(numbers: Array, known: int, out: Array) -> None: ...

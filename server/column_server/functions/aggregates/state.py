@@ -1,0 +1,85 @@
+"""What an aggregate keeps for its groups while rows arrive.
+
+Groups are numbered from 1. A row that must not count, being NULL or failing an `-If`, is sent to
+group 0, which is never read. So no argument is ever filtered or copied for it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from column_codec.columns import (
+    Column,
+    ConstantColumn,
+    DictionaryColumn,
+    Index,
+    NullableColumn,
+    ReplicatedColumn,
+)
+from column_codec.memory import Array, converted
+
+
+class Groups(NamedTuple):
+    numbers: Array
+    """A uint32 for each row, of which there is at least one."""
+    count: int
+    """How many groups there are so far."""
+    morsel: int = 0
+    """The place of these rows in the input."""
+
+
+class State(ABC):
+    @abstractmethod
+    def add(self, groups: Groups, arguments: Sequence[Column]) -> None:
+        """The arguments are as `bare` gives them."""
+
+    @abstractmethod
+    def absorb(self, other: Self, groups: Groups) -> None:
+        """Take in another thread's state. `groups` has our number for each group of its."""
+
+    @abstractmethod
+    def finish(self, count: int) -> Column:
+        """A row for each group. That of a group with no rows may hold anything."""
+
+
+def bare(column: Column) -> Column:
+    """Plain, or replicated over plain rows, and neither Nullable nor LowCardinality."""
+    match column:
+        case ConstantColumn():
+            return ReplicatedColumn(bare(column.value), Index(np.zeros(len(column), np.uint8), 1))
+        case DictionaryColumn():
+            return bare(column.entries)
+        case ReplicatedColumn():
+            if isinstance(column.nested, DictionaryColumn):
+                return bare(ReplicatedColumn(column.nested.entries, column.index))
+            return ReplicatedColumn(bare(column.nested), column.index)
+    plain = column.expanded()
+    return plain.values if isinstance(plain, NullableColumn) else plain
+
+
+def is_present(column: Column) -> Array:
+    """Which rows of a column that can hold NULL do not."""
+    match column:
+        case ConstantColumn():
+            return np.repeat(is_present(column.value), len(column))
+        case DictionaryColumn():
+            return is_present(column.entries)
+        case ReplicatedColumn(nested=NullableColumn() as nested):
+            return ~column.index.pick(nested.nulls)
+        case ReplicatedColumn():
+            column = column.compacted()
+            return column.index.pick(is_present(column.nested))
+    plain = column.expanded()
+    assert isinstance(plain, NullableColumn)
+    return ~plain.nulls
+
+
+def source_and_positions(column: Column) -> tuple[Column, Array | None]:
+    """A bare column as the kernels read it."""
+    if not isinstance(column, ReplicatedColumn):
+        return column, None
+    if len(column.nested) >> 32:
+        column = column.compacted()
+    return column.nested, converted(column.index.positions, np.uint32)

@@ -1,0 +1,127 @@
+"""Growing tables that number their keys from 1, in order of arrival."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from column_codec.columns import StringColumn
+from column_codec.columns.hashing import hashes_of
+from column_codec.memory import Array, allocate, converted, grown
+from column_server.errors import unsupported
+from column_server.functions.aggregates import _tables
+
+_MOST_KEYS = 1 << 31
+_ALWAYS_DENSE_SLOTS = 1 << 18
+_DENSE_SLOTS_PER_KEY = 16
+_LEAST_WORD = -(1 << 63)
+
+
+class _Table:
+    def __init__(self) -> None:
+        self.count = 0
+        self._slots = np.zeros(0, np.uint64)
+
+    def _numbers_for(self, rows: int) -> Array:
+        if self.count + rows >= _MOST_KEYS:
+            raise unsupported(f"Grouping by {_MOST_KEYS} distinct values or more")
+        return allocate(rows, np.uint32)
+
+    def _reserve_slots(self, rows: int) -> None:
+        if (needed := 3 * (self.count + rows) // 2 + 1) > len(self._slots):
+            slots = _zeros(1 << needed.bit_length(), np.uint64)
+            _tables.rehash(self._slots, slots)
+            self._slots = slots
+
+
+class StringTable(_Table):
+    def __init__(self) -> None:
+        super().__init__()
+        self._offsets = np.zeros(1, np.int64)
+        self._chars = np.zeros(0, np.uint8)
+
+    def number(self, keys: StringColumn) -> Array:
+        numbers = self._numbers_for(len(keys))
+        self._reserve_slots(len(keys))
+        self._offsets = with_room(self._offsets, self.count + 1, len(keys))
+        self._chars = with_room(self._chars, int(self._offsets[self.count]), len(keys.used_chars))
+        held = self._slots, self._offsets, self._chars
+        self.count = _tables.number_strings(
+            hashes_of(keys), keys.offsets, keys.chars, *held, self.count, numbers
+        )
+        return numbers
+
+
+class WordTable(_Table):
+    """A key is some integers. A lone one indexes an array for as long as its range is narrow."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._held = np.zeros(0, np.int64)
+        self._dense: Array | None = np.zeros(0, np.uint32)
+        self._least = 0
+        """The word that the first dense slot stands for."""
+
+    def number(self, words: Sequence[Array]) -> Array:
+        rows = len(words[0])
+        numbers = self._numbers_for(rows)
+        if len(words) == 1:
+            keys = converted(words[0], np.int64)
+            if rows and (dense := self._dense_slots_for(keys)) is not None:
+                self.count = _tables.number_dense(keys, self._least, dense, self.count, numbers)
+                return numbers
+        else:
+            keys = allocate(rows * len(words), np.int64)
+            for position, each in enumerate(words):
+                keys[position :: len(words)] = each
+        if rows:
+            self._number_hashed(keys.reshape(rows, len(words)), numbers)
+        return numbers
+
+    def _number_hashed(self, keys: Array, out: Array) -> None:
+        self._reserve_slots(len(keys))
+        self._held = with_room(self._held, self.count * keys.shape[1], keys.size)
+        self.count = _tables.number_words(keys, self._slots, self._held, self.count, out)
+
+    def _dense_slots_for(self, words: Array) -> Array | None:
+        if (old := self._dense) is None:
+            return None
+        start, stop = int(words.min()), int(words.max()) + 1
+        if not self.count:
+            self._least = start
+        old_start, old_stop = self._least, self._least + len(old)
+        if old_start <= start and stop <= old_stop:
+            return old
+        start, stop = min(start, old_start), max(stop, old_stop)
+        most = max(_ALWAYS_DENSE_SLOTS, _DENSE_SLOTS_PER_KEY * (self.count + len(words)))
+        if stop - start > most:
+            self._switch_to_hashing(old)
+            return None
+        # Doubling, towards the side that overflowed, keeps the copying linear.
+        if start < old_start:
+            start = max(start - len(old), _LEAST_WORD)
+        if stop > old_stop:
+            stop += len(old)
+        self._least, self._dense = start, _zeros(stop - start, np.uint32)
+        self._dense[old_start - start : old_stop - start] = old
+        return self._dense
+
+    def _switch_to_hashing(self, dense: Array) -> None:
+        used = np.flatnonzero(dense)
+        keys = np.empty((self.count, 1), np.int64)
+        keys[dense[used] - 1, 0] = used + self._least
+        self._dense, self.count = None, 0
+        self._number_hashed(keys, self._numbers_for(len(keys)))
+
+
+def with_room(array: Array, used: int, more: int) -> Array:
+    """The array, or a larger one that starts with its `used` items."""
+    if used + more <= len(array):
+        return array
+    return grown(array, used, max(used + more, 2 * len(array)))
+
+
+def _zeros(count: int, dtype: DTypeLike) -> Array:
+    array = allocate(count, dtype)
+    array.view(np.uint8).fill(0)
+    return array

@@ -1,0 +1,88 @@
+"""States that are one number for each group: counts, sums, and the extremes of numbers."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from column_codec.columns import Column, FixedColumn
+from column_codec.memory import Array
+from column_codec.types.fixed_width import FixedWidth
+from column_codec.types.numbers import UINT64
+from column_server.functions.aggregates import _folds
+from column_server.functions.aggregates.state import Groups, State, source_and_positions
+from column_server.functions.aggregates.tables import with_room
+from column_server.functions.operands import data_of
+
+
+class _Total(State):
+    def __init__(self, data_type: FixedWidth) -> None:
+        self._type = data_type
+        self._entries = np.zeros(1, data_type.dtype)
+        self._count = 0
+
+    def add(self, groups: Groups, arguments: Sequence[Column]) -> None:
+        source, positions = source_and_positions(arguments[0])
+        self._fold(groups, data_of(source), positions)
+
+    def absorb(self, other: Self, groups: Groups) -> None:
+        self._fold(groups, other._entries_for(len(groups.numbers))[1:], None)
+
+    def finish(self, count: int) -> Column:
+        return FixedColumn(self._type, self._entries_for(count)[1:])
+
+    def _entries_for(self, count: int) -> Array:
+        if count > self._count:
+            self._entries = with_room(self._entries, self._count + 1, count - self._count)
+            self._clear(self._entries[self._count + 1 : count + 1])
+            self._count = count
+        return self._entries[: count + 1]
+
+    @abstractmethod
+    def _fold(self, groups: Groups, values: Array, positions: Array | None) -> None: ...
+
+    @abstractmethod
+    def _clear(self, entries: Array) -> None: ...
+
+
+class Sum(_Total):
+    def _fold(self, groups: Groups, values: Array, positions: Array | None) -> None:
+        totals = self._entries_for(groups.count)
+        if totals.dtype.kind == "V":
+            units, sums = values.view(np.uint8), totals.view(np.uint8)
+            _folds.add_decimals(groups.numbers, units, values.itemsize, positions, sums)
+        else:
+            # Signed sums wrap as unsigned ones do.
+            sums = totals if totals.dtype.kind == "f" else totals.view(np.uint64)
+            _folds.add(groups.numbers, values, positions, sums)
+
+    def _clear(self, entries: Array) -> None:
+        entries.view(np.uint8).fill(0)
+
+
+class Count(Sum):
+    def __init__(self) -> None:
+        super().__init__(UINT64)
+
+    def add(self, groups: Groups, arguments: Sequence[Column]) -> None:
+        _folds.count(groups.numbers, self._entries_for(groups.count))
+
+
+class Extreme(_Total):
+    """The least or the greatest of values that numpy has a number for."""
+
+    def __init__(self, data_type: FixedWidth, is_max: bool) -> None:
+        super().__init__(data_type)
+        self._is_max = is_max
+
+    def _fold(self, groups: Groups, values: Array, positions: Array | None) -> None:
+        best = self._entries_for(groups.count)
+        _folds.keep_extremes(groups.numbers, values, positions, best, self._is_max)
+
+    def _clear(self, entries: Array) -> None:
+        if entries.dtype.kind == "f":
+            entries.fill(np.nan)
+        else:
+            bounds = np.iinfo(entries.dtype)
+            entries.fill(bounds.min if self._is_max else bounds.max)
