@@ -1,6 +1,7 @@
 """Blocks in memory, beside a plain copy of their bytes and beside clickhouse-driver."""
 
 import io
+import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -130,9 +131,11 @@ def _decode_all(data: bytes) -> list[Block]:
 
 
 def _allocated(data: bytes) -> int:
-    """What the decoded block holds of Arrow's pool, where every large buffer comes from."""
+    """What the decoded block holds: large buffers are in Arrow's pool, and the rest are traced."""
+    tracemalloc.start()
     before = pa.total_allocated_bytes()
     blocks = _decode_all(data)
-    held = pa.total_allocated_bytes() - before
+    held = pa.total_allocated_bytes() - before + tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
     del blocks
     return held

@@ -29,7 +29,7 @@ class _Handler(ctypes.Structure):
 
 def expose() -> None:
     # Arrow pads what it allocates to 64 bytes.
-    memory._POOLED_FROM = sys.maxsize
+    memory._POOLED_FROM = memory._KEPT_POOLED_FROM = sys.maxsize
     # A read past the received bytes would land in the rest of the reader's window.
     in_window = Reader.buffered.fget
     Reader.buffered = property(lambda reader: np.array(in_window(reader), np.uint8).data)

@@ -10,16 +10,18 @@ Array: TypeAlias = NDArray[Any]
 Buffer: TypeAlias = bytes | bytearray | memoryview
 
 _POOLED_FROM = 1 << 15
+# The pool packs smaller buffers into pages that it leaves a third empty.
+_KEPT_POOLED_FROM = 500_000
 
 
-def allocate(count: int, dtype: DTypeLike) -> Array:
-    """An uninitialised array.
+def allocate(count: int, dtype: DTypeLike, *, is_kept: bool = False) -> Array:
+    """An uninitialised array. `is_kept` says that many such may be held for long.
 
     Large ones come from Arrow's pool, which reuses freed pages. Faulting in a fresh page costs
     more than filling it from a socket.
     """
     size = count * np.dtype(dtype).itemsize
-    if size < _POOLED_FROM:
+    if size < (_KEPT_POOLED_FROM if is_kept else _POOLED_FROM):
         return np.empty(count, dtype)
     return np.frombuffer(pa.allocate_buffer(size), dtype)
 
@@ -31,11 +33,11 @@ def grown(array: Array, used: int, count: int) -> Array:
     return larger
 
 
-def converted(array: Array, dtype: DTypeLike) -> Array:
+def converted(array: Array, dtype: DTypeLike, *, is_kept: bool = False) -> Array:
     """`array` as `dtype`, unchecked, and not copied if it is that already."""
     if array.dtype == dtype:
         return array
-    result = allocate(len(array), dtype)
+    result = allocate(len(array), dtype, is_kept=is_kept)
     np.copyto(result, array, casting="unsafe")
     return result
 

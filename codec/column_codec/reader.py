@@ -107,7 +107,7 @@ class Reader:
         item_size = np.dtype(dtype).itemsize
         self.reserve(count * item_size)
         size = (lead + count) * item_size
-        data = allocate(min(size, _TRUSTED_BYTES), np.uint8)
+        data = allocate(min(size, _TRUSTED_BYTES), np.uint8, is_kept=True)
         filled = lead * item_size
         if lead:
             data[:filled] = 0

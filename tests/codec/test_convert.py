@@ -318,3 +318,19 @@ def test_days_that_repeat_share_their_objects():
     days = [date(1969, 12, 31), date(1970, 1, 2)] * 10
     values = column_of("Date32", days).to_list()
     assert values == days and len(set(map(id, values))) == 2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_strings_sort_by_their_bytes(seed):
+    random = np.random.default_rng(seed)
+    letters = np.frombuffer(b"\0a\xff"[: seed % 3 + 1], np.uint8)
+    values = [random.choice(letters, size).tobytes() for size in random.integers(0, 30, 2000)]
+    values += [b"a" * 100_000 + end for end in (b"b", b"", b"a")]
+    order = column_of("String", values).order()
+    assert order.pick_objects(values) == sorted(values)
+
+
+def test_strings_that_repeat_share_their_objects():
+    texts = ["one", b"\xff", "three"] * 5000
+    values = column_of("String", texts).to_list()
+    assert values == texts and len(set(map(id, values))) == 3

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from column_codec.columns import _string_sort
 from column_codec.columns.base import Column
-from column_codec.columns.index import Index
+from column_codec.columns.index import Index, position_dtype
 from column_codec.columns.runs import Runs, joined_offsets, offsets_of
-from column_codec.memory import Array, joined
+from column_codec.memory import Array, allocate, joined
 
 if TYPE_CHECKING:
     from column_codec.types import DataType
@@ -51,6 +52,12 @@ class StringColumn(Column):
         offsets = offsets_of(lengths)
         chars = Runs(self.offsets[runs.starts], offsets[runs.offsets]).pick(self.chars)
         return StringColumn(self.type, offsets, chars)
+
+    def order(self) -> Index:
+        """The rows in the order of their bytes. Equal ones come in any order."""
+        scratch = allocate(2 * len(self), np.uint64)
+        _string_sort.sort(self.offsets, self.chars, scratch)
+        return Index(scratch[1::2].astype(position_dtype(len(self))), len(self))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> StringColumn:

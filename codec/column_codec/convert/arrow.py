@@ -62,5 +62,7 @@ def plain_or_binary(columns: list[Column]) -> pa.ChunkedArray:
 
 def _indices(codes: Array, validity: pa.Buffer | None = None) -> pa.Array:
     """Always int32, so that chunks and whole tables can be joined and unified."""
-    codes = codes.view(np.int32) if codes.itemsize == 4 else converted(codes, np.int32)
+    codes = (
+        codes.view(np.int32) if codes.itemsize == 4 else converted(codes, np.int32, is_kept=True)
+    )
     return pa.Array.from_buffers(pa.int32(), len(codes), [validity, pa.py_buffer(codes)])

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from column_codec.columns import Column
+from column_codec.columns import Column, StringColumn
+from column_codec.columns.hashing import distinct
 from column_codec.convert import arrow, categories, numpy, python
 from column_codec.memory import Array, joined
-from column_codec.types.strings import NotTextError
+from column_codec.types.strings import STRING, NotTextError
 
 _TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 
@@ -44,22 +44,29 @@ def _is_text(empty: Column) -> bool:
 
 def _categorical(chunks: list[Column]) -> pd.Categorical:
     parts = [categories.split(chunk) for chunk in chunks]
-    encoded = pa.concat_arrays([arrow.plain(values, False) for values, _ in parts])
-    encoded = encoded.dictionary_encode()
-    # pandas sorts a Categorical by its categories' order, so that must be the text's own.
-    order = pc.sort_indices(encoded.dictionary)
-    ranks = np.full(len(order) + 1, -1, np.min_scalar_type(-len(order) - 2))
-    ranks[order.to_numpy()] = np.arange(len(order))
-    source_codes = ranks[encoded.indices.fill_null(-1).to_numpy()]
-
+    labels, source_codes = _sorted_labels(
+        pa.concat_arrays([arrow.plain(values, False) for values, _ in parts])
+    )
     codes: list[Array] = []
     start = 0
     for values, index in parts:
         own = source_codes[start : start + len(values)]
         codes.append(own if index is None else index.pick(own))
         start += len(values)
-    labels = pd.Index(_TEXT.__from_arrow__(encoded.dictionary.take(order)))
     return pd.Categorical.from_codes(joined(codes), labels, validate=False)
+
+
+def _sorted_labels(texts: pa.Array) -> tuple[pd.Index, Array]:
+    """And each text's code, with -1 for NULL. pandas sorts a Categorical in its labels' order."""
+    labels, repeats = distinct(STRING.from_arrow(texts.drop_null()))
+    assert isinstance(labels, StringColumn)
+    order = labels.order()
+    ranks = np.empty(len(order), np.min_scalar_type(-len(order) - 2))
+    ranks[order.positions] = np.arange(len(order))
+    codes = np.full(len(texts), -1, ranks.dtype)
+    codes[texts.is_valid().to_numpy(False)] = ranks if repeats is None else repeats.pick(ranks)
+    in_order = pa.chunked_array([STRING.to_arrow(labels.gather(order), False)])
+    return pd.Index(_TEXT.__from_arrow__(in_order)), codes
 
 
 def _from_arrow(values: pa.ChunkedArray, nullable: bool) -> Any:

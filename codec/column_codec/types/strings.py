@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from column_codec import revisions
 from column_codec.columns import Column, FixedColumn, StringColumn
+from column_codec.columns.hashing import distinct
 from column_codec.columns.runs import Runs, rebased
 from column_codec.errors import ConversionError
 from column_codec.memory import Array, allocate, grown
@@ -20,6 +21,7 @@ from column_codec.types.registry import TypeParser, register
 from column_codec.writer import Writer
 
 _FIRST_ROWS = 1 << 20
+_SAMPLED_ROWS = 1 << 11
 
 
 class NotTextError(ConversionError):
@@ -58,6 +60,13 @@ class String(DataType):
         return self._always_prefixed or revision < revisions.STRING_OFFSETS
 
     def to_python(self, column: StringColumn) -> list[Any]:
+        # Where a sample shows few values, rows share their objects.
+        if len(column) > 4 * _SAMPLED_ROWS:
+            sampled, _ = distinct(column.slice(0, _SAMPLED_ROWS))
+            if 2 * len(sampled) < _SAMPLED_ROWS:
+                values, index = distinct(column)
+                assert isinstance(values, StringColumn) and index is not None
+                return index.pick_objects(_strings.decode(values.offsets, values.chars))
         return _strings.decode(column.offsets, column.chars)
 
     def from_python(self, values: Sequence[Any]) -> StringColumn:
