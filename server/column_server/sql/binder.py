@@ -1,29 +1,35 @@
-"""Binds a SELECT, clause by clause, in the order in which they apply."""
+"""Binds queries, and the tables that they read."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
-from column_codec import Block
-from column_codec.types.numbers import UINT8
+from column_server import functions
 from column_server.catalog import Catalog
-from column_server.catalog.table import MemoryTable, Table
-from column_server.errors import Code, QueryError
-from column_server.plan import Filter, Limit, Plan, Project, Scan
-from column_server.settings import Settings
-from column_server.sql.expressions import ExpressionBinder, Named
-from column_server.sql.joins import JoinBinder, Relation
-from column_server.sql.limits import Budget
-from column_server.sql.scope import DATABASE, FieldMaker, Origin, Scope, ScopeColumn
-from column_server.sql.syntax import Remote, Select, Source, Star, TableName
+from column_server.catalog.numbers import Numbers
+from column_server.catalog.table import Table
+from column_server.errors import Code, QueryError, unsupported
+from column_server.expressions import Constant, Field
+from column_server.plan import Distinct, Plan, Project, Scan, Union
+from column_server.sql.clauses import ClauseBinder
+from column_server.sql.context import Context, Enclosing, NamedPlan, Relation, Shared
+from column_server.sql.expressions import ExpressionBinder
+from column_server.sql.joins import JoinBinder
+from column_server.sql.scope import DATABASE, Origin, Scope, ScopeColumn
+from column_server.sql.subqueries import ONE_ROW
+from column_server.sql.syntax import (
+    JoinClause,
+    Node,
+    NumbersCall,
+    Query,
+    Remote,
+    Select,
+    Source,
+    TableName,
+    UnionOf,
+)
 
-_ONE_ROW = MemoryTable(Block(["dummy"], [UINT8.zero()]))
 # These say what a query means, not how to run it, so they end with their subquery.
 _LOCAL_SETTINGS = {"join_use_nulls", "session_timezone"}
-
-
-class NamedPlan(NamedTuple):
-    plan: Plan
-    names: list[str]
 
 
 def check_database(name: str | None) -> None:
@@ -38,70 +44,128 @@ class Binder:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._new_field = FieldMaker()
-        self._budget = Budget()
+        self._shared = Shared(self.query)
+        self._new_field = self._shared.new_field
         self.execution_settings: dict[str, str] = {}
         """From every SETTINGS clause bound so far. An outer one overrides an inner one."""
 
-    def select(self, select: Select, settings: Settings) -> NamedPlan:
-        settings = settings.updated(select.settings) if select.settings else settings
-        expressions = ExpressionBinder(select, settings, self._budget)
-        plan, scope = self._from(select, expressions, settings)
-        outputs = _outputs(select, expressions, scope)
-        for condition in (select.where, select.having):
-            if condition:
-                plan = Filter(plan, expressions.condition(condition, scope))
-        if select.limit or select.offset:
-            count = expressions.row_count(select.limit, scope, "LIMIT") if select.limit else None
-            offset = expressions.row_count(select.offset, scope, "OFFSET") if select.offset else 0
-            plan = Limit(plan, count, offset)
+    def query(self, query: Query, context: Context) -> NamedPlan:
+        if query.settings:
+            context = replace(context, settings=context.settings.updated(query.settings))
+        if query.with_.tables:
+            context = replace(context, tables=(query.with_.tables, *context.tables))
+        if isinstance(query, UnionOf):
+            result = self._union(query, context)
+        else:
+            expressions = ExpressionBinder(query, context, self._shared)
+            plan, scope = self._from(query, expressions, context)
+            result = ClauseBinder(query, scope, expressions, self._new_field).bind(plan)
+        # A few WITH tables that each read the last one twice can stand for billions, too.
+        self._shared.budget.spend(len(result.names))
         self.execution_settings |= {
-            name: value for name, value in select.settings.items() if name not in _LOCAL_SETTINGS
+            name: value for name, value in query.settings.items() if name not in _LOCAL_SETTINGS
         }
-        plan = Project(plan, {self._new_field(name, value.type): value for name, value in outputs})
-        return NamedPlan(plan, [name for name, _ in outputs])
+        return result
 
-    def scan(self, table: Table) -> NamedPlan:
+    def scan(self, table: Table, label: str = "") -> NamedPlan:
         columns = {self._new_field(name, kind): name for name, kind in table.schema.items()}
-        return NamedPlan(Scan(table, columns), list(columns.values()))
+        return NamedPlan(Scan(table, columns, label=label), list(columns.values()))
 
-    def _from(self, select: Select, expressions: ExpressionBinder, settings: Settings) -> Relation:
+    def _union(self, union: UnionOf, context: Context) -> NamedPlan:
+        context = context.inside(Enclosing({each.alias: each.node for each in union.with_.aliases}))
+        results = [self.query(query, context) for query in union.queries]
+        names = results[0].names
+        if any(len(result.names) != len(names) for result in results):
+            raise QueryError(
+                Code.UNION_ALL_RESULT_STRUCTURES_MISMATCH,
+                "The queries of a UNION have different numbers of columns",
+            )
+        columns = zip(*(result.plan.fields for result in results), strict=True)
+        fields = tuple(map(self._union_field, names, columns))
+        inputs: list[Plan] = []
+        for plan, _ in results:
+            pairs = zip(plan.fields, fields, strict=True)
+            casts = [functions.cast(own, common.type, context.settings) for own, common in pairs]
+            if tuple(casts) != plan.fields:
+                named = zip(names, casts, strict=True)
+                plan = Project(plan, {self._new_field(n, cast.type): cast for n, cast in named})
+            inputs.append(plan)
+        plan = Union(tuple(inputs), fields)
+        return NamedPlan(Distinct(plan, fields) if union.distinct else plan, names)
+
+    def _union_field(self, name: str, column: Sequence[Field]) -> Field:
+        types = list(dict.fromkeys(field.type for field in column))
+        try:
+            return self._new_field(name, functions.common_type(types) if types[1:] else types[0])
+        except QueryError as error:
+            if error.code != Code.NO_COMMON_TYPE:
+                raise
+            # ClickHouse makes a Variant.
+            raise unsupported(f"A UNION of {' and '.join(map(str, types))}") from None
+
+    def _from(self, select: Select, expressions: ExpressionBinder, context: Context) -> Relation:
         if select.source is None:
-            return _relations([Source(TableName("system", "one"))], [self.scan(_ONE_ROW)])[0]
-        sources = [select.source, *(join.source for join in select.joins)]
+            one = self.scan(ONE_ROW, "one row")
+            return _relations([Source(TableName("system", "one"))], [one])[0]
+        sources = [select.source, *(j.source for j in select.joins if isinstance(j, JoinClause))]
         _check_aliases(sources)
-        inputs = [self._source(source, settings) for source in sources]
-        joined, *others = _relations(sources, inputs)
-        joins = JoinBinder(expressions, settings, self._new_field)
-        for other, clause in zip(others, select.joins, strict=True):
-            joined = joins.bind(joined, other, clause)
+        inner = context.inside(Enclosing(expressions.aliases))
+        tables = iter(_relations(sources, [self._source(source, inner) for source in sources]))
+        joined = next(tables)
+        joins = JoinBinder(expressions, context.settings, self._new_field)
+        for clause in select.joins:
+            if isinstance(clause, JoinClause):
+                joined = joins.bind(joined, next(tables), clause)
+            else:
+                joined = joins.array_join(joined, clause)
         return joined
 
-    def _source(self, source: Source, settings: Settings) -> NamedPlan:
+    def _source(self, source: Source, context: Context) -> NamedPlan:
+        plan, names = self._table(source, context)
+        if source.columns and len(source.columns) != len(names):
+            raise QueryError(
+                Code.BAD_ARGUMENTS,
+                f"{source.alias!r} has {len(names)} columns, but {len(source.columns)} are named",
+            )
+        return NamedPlan(plan, list(source.columns or names))
+
+    def _table(self, source: Source, context: Context) -> NamedPlan:
+        suffix = "" if source.alias is None else f" AS {source.alias}"
         match source.table:
+            case TableName(None, name) if defined := context.maybe_table(name):
+                return self._source(*defined)
             case TableName(database, name):
                 check_database(database)
-                return self.scan(self._catalog.table(name))
+                return self.scan(self._catalog.table(name), name + suffix)
             case Remote(address, text, user, password):
-                return self.scan(self._catalog.remote(address, text, user, password, settings))
-            case Select() as subquery:
-                return self.select(subquery, settings)
+                table = self._catalog.remote(address, text, user, password, context.settings)
+                return self.scan(table, f"remote({address}){suffix}")
+            case NumbersCall(arguments):
+                return self.scan(self._numbers(arguments, context), "numbers" + suffix)
+            case Select() | UnionOf() as subquery:
+                next(self._shared.subquery_numbers)
+                return self.query(subquery, context)
 
-
-def _outputs(select: Select, expressions: ExpressionBinder, scope: Scope) -> list[Named]:
-    outputs: list[Named] = []
-    for item in select.items:
-        if isinstance(item, Star):
-            outputs += (expressions.column(c, scope) for c in scope.expand(item.qualifier))
-        else:
-            outputs.append(expressions.bind(item, scope))
-    types = {name: expression.type for name, expression in outputs}
-    for name, expression in outputs:
-        if expression.type != types[name]:
+    def _numbers(self, arguments: Sequence[Node], context: Context) -> Numbers:
+        if len(arguments) > 3:
             raise QueryError(
-                Code.AMBIGUOUS_COLUMN_NAME, f"Columns of different types are both named {name!r}"
+                Code.NUMBER_OF_ARGUMENTS_DOESNT_MATCH, "numbers() takes [start,] count"
             )
-    return outputs
+        if len(arguments) in (0, 3):
+            raise unsupported("numbers() without an end or with a step")
+        expressions = ExpressionBinder(Select(tuple(arguments)), context, self._shared)
+        values = [0]
+        for node in arguments:
+            name, bound = expressions.bind(node, Scope((), (), ()))
+            if not isinstance(bound, Constant):
+                raise unsupported("An argument of numbers() that is not a constant")
+            value = bound.value[0]
+            if not (isinstance(value, int | float) and 0 <= value < 1 << 64 and value % 1 == 0):
+                raise QueryError(
+                    Code.ILLEGAL_TYPE_OF_ARGUMENT, f"numbers() needs a UInt64, not {name!r}"
+                )
+            values.append(int(value))
+        return Numbers(*values[-2:])
 
 
 def _check_aliases(sources: Sequence[Source]) -> None:

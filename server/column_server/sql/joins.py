@@ -1,28 +1,29 @@
-"""Binds one JOIN: sorts its condition into keys and filters, and gives each key pair one type."""
+"""Binds one JOIN or ARRAY JOIN."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from column_codec.types import DataType
-from column_codec.types.numbers import BOOL, INT8, INT16, INT32, INT64, UINT8, UINT64
+from column_codec.types.numbers import BOOL, UINT8
 from column_server import functions
 from column_server.errors import unsupported
 from column_server.expressions import Call, Expression, Field, fields_of
-from column_server.optimizer.predicates import conjuncts, filtered
-from column_server.plan import Join, JoinKind, Plan, Project
+from column_server.optimizer.predicates import conjuncts
+from column_server.plan import ArrayJoin, Distinct, Join, JoinKind, Plan, Project, Side, Strictness
 from column_server.settings import Settings
-from column_server.sql.expressions import ExpressionBinder
-from column_server.sql.scope import FieldMaker, Scope, ScopeColumn
-from column_server.sql.syntax import JoinClause, Name
+from column_server.sql.context import Relation
+from column_server.sql.deferred import Unnest
+from column_server.sql.expressions import ExpressionBinder, item_type
+from column_server.sql.keys import KeyTyper, Pair, differ_in_sign, is_bool_and_byte
+from column_server.sql.scope import FieldMaker, Origin, Scope, ScopeColumn
+from column_server.sql.syntax import Aliased, ArrayJoinClause, JoinClause, Matching, Name
 
-_Pair = tuple[Expression, Expression]
-_SIGNED = (INT8, INT16, INT32, INT64)
-
-
-class Relation(NamedTuple):
-    plan: Plan
-    scope: Scope
+_NO_TABLE = Origin(-1, None, None, frozenset())
+_ONE_SIDED = {
+    Matching.ANY: (JoinKind.LEFT, Strictness.FIRST),
+    Matching.SEMI: (JoinKind.INNER, Strictness.FIRST),
+    Matching.ANTI: (JoinKind.LEFT, Strictness.NONE),
+}
 
 
 @dataclass(frozen=True)
@@ -32,124 +33,168 @@ class JoinBinder:
     new_field: FieldMaker
 
     def bind(self, left: Relation, right: Relation, clause: JoinClause) -> Relation:
-        if clause.on is None:
+        if clause.using:
             return self._using(left, right, clause)
+        if clause.on is None:
+            return self._join(left, right, clause, [])
         condition = self.expressions.condition(clause.on, _beside(left.scope, right.scope))
+        self.expressions.deferred.forbid_aggregates([condition], "JOIN ON")
+        left, right = self._with_subqueries(left, right, condition)
         keys, others = _split_keys(condition, set(left.plan.fields), set(right.plan.fields))
-        if not keys:
-            raise unsupported("JOIN ON without an equality between the two sides")
-        equated, keys = keys, [self._comparable(*pair) for pair in keys]
         if clause.kind is JoinKind.INNER:
-            right = Relation(right.plan, _mark_repeats(left.scope, right.scope, equated))
-            plan, scope = self._join(left, right, clause.kind, keys)
-            return Relation(filtered(plan, others, self.settings), scope)
+            right = Relation(right.plan, _mark_repeats(left.scope, right.scope, keys))
+        return self._join(left, right, clause, keys, others)
 
-        # A left row that fails the condition is kept, so it gets a key that matches nothing.
-        on_right = []
-        for other in others:
-            if fields_of(other) <= set(right.plan.fields):
-                on_right.append(other)
-            elif fields_of(other) <= set(left.plan.fields):
-                holds = self._call("notEquals", other, functions.literal(0))
-                keys[0] = self._null_unless(holds, keys[0][0]), keys[0][1]
+    def array_join(self, rows: Relation, clause: ArrayJoinClause) -> Relation:
+        """An item with an alias is a new column. A bare column is replaced by its items."""
+        items: dict[Field, Expression] = {}
+        added, replaced = [], {}
+        for node in clause.items:
+            source = node.node if isinstance(node, Aliased) else node
+            name, array = self.expressions.bind(source, rows.scope)
+            items[item := self.new_field(name, item_type(array, "ARRAY JOIN"))] = array
+            if isinstance(node, Aliased):
+                added.append(ScopeColumn(_NO_TABLE, node.alias, item, is_item=True))
+            elif isinstance(node, Name):
+                column = rows.scope.maybe_find(node)
+                if column is None or column.expression != array:
+                    raise unsupported(f"ARRAY JOIN of the alias {name!r} without a new alias")
+                replaced[column] = replace(column, expression=item, keeps_qualifier=True)
+        self.expressions.deferred.forbid_aggregates(items.values(), "ARRAY JOIN")
+        plan = self.expressions.deferred.provide(rows.plan, items.values())
+        scope = rows.scope.replacing(replaced)
+        return Relation(
+            ArrayJoin(plan, items, (*rows.plan.fields, *items), clause.keeps_empty),
+            replace(scope, columns=[*scope.columns, *added]),
+        )
+
+    def _with_subqueries(
+        self, left: Relation, right: Relation, condition: Expression
+    ) -> tuple[Relation, Relation]:
+        """Each subquery in ON is computed on the side that it reads."""
+        deferred = self.expressions.deferred
+        for field in [each for each in deferred.parts if each in fields_of(condition)]:
+            reads = deferred.reads(field)
+            if any(isinstance(deferred.parts.get(each), Unnest) for each in reads):
+                raise unsupported("arrayJoin in JOIN ON")
+            if reads.isdisjoint(right.plan.fields):
+                left = Relation(deferred.provide(left.plan, [field]), left.scope)
+            elif reads.isdisjoint(left.plan.fields):
+                right = Relation(deferred.provide(right.plan, [field]), right.scope)
             else:
-                raise unsupported("LEFT JOIN ON a condition over both sides other than an equality")
-        right = Relation(filtered(right.plan, on_right, self.settings), right.scope)
-        return self._join(left, right, clause.kind, keys)
+                raise unsupported("A subquery in JOIN ON that reads both sides")
+        return left, right
 
     def _using(self, left: Relation, right: Relation, clause: JoinClause) -> Relation:
-        """Both columns of a name take their common type, and `*` gives the left one, first."""
+        """Both columns of a name take their common type. `*` gives one for the two, first."""
         names = dict.fromkeys(clause.using)
-        pairs = [(left.scope.find(Name((n,))), right.scope.find(Name((n,)))) for n in names]
-        casts: dict[ScopeColumn, Expression] = {}
-        for pair in pairs:
-            one, other = (column.expression.type for column in pair)
-            if {one, other} == {BOOL, UINT8}:
-                casts |= {column: column.expression for column in pair}  # One type to ClickHouse.
-                continue
-            if (
-                _differ_in_sign(one, other)
-                or _differ_in_sign(other, one)
-                or _is_bool_and_byte(one, other)
-            ):
-                raise unsupported(f"USING a column that is {one} and {other} (ON can do it)")
-            common = one if one == other else functions.common_type([one, other])
-            casts |= {column: self._cast(column.expression, common) for column in pair}
-        for first, _ in pairs:
+        casts: dict[ScopeColumn, ScopeColumn] = {}
+        keys = []
+        for name in names:
+            first, second = (side.scope.find(Name((name,))) for side in (left, right))
             # After an earlier USING, the shared column and its table's own are separate objects.
-            own = (
-                c for c in left.scope.columns if (c.origin, c.name) == (first.origin, first.name)
-            )
-            casts |= dict.fromkeys(own, casts[first])
-        keys = [self._comparable(casts[first], casts[second]) for first, second in pairs]
-        shared = [replace(column, expression=casts[column], is_shared=True) for column, _ in pairs]
-        left, right = (Relation(plan, s.with_expressions(casts)) for plan, s in (left, right))
-        plan, scope = self._join(left, right, clause.kind, keys)
-        others = [column for column in scope.visible if column.name not in names]
+            own = [c for c in left.scope.columns if (c.origin, c.name) == (first.origin, name)]
+            common = _using_type(first.expression.type, second.expression.type)
+            for column in (first, second, *own):
+                value = column.expression
+                if common is not None:
+                    keeps_nulls = value.type.holds_nulls and not common.holds_nulls
+                    target = functions.make_nullable(common) if keeps_nulls else common
+                    value = self._cast(value, target)
+                yields = clause.kind is JoinKind.RIGHT and column is not second
+                casts[column] = replace(column, expression=value, keeps_qualifier=yields)
+            keys.append((casts[first], casts[second]))
+        left, right = (Relation(plan, scope.replacing(casts)) for plan, scope in (left, right))
+        if clause.kind is JoinKind.FULL:
+            # Padding turns this to zero, which tells the rows that have no left side.
+            flag = ScopeColumn(_NO_TABLE, "", functions.literal(1))
+            left = Relation(left.plan, replace(left.scope, visible=[*left.scope.visible, flag]))
+        before = _beside(left.scope, right.scope).visible
+        pairs = [(first.expression, second.expression) for first, second in keys]
+        plan, scope = self._join(left, right, clause, pairs)
+        after = dict(zip(before, scope.visible, strict=True))
+        shared = []
+        for first, second in ((after[first], after[second]) for first, second in keys):
+            value = (second if clause.kind is JoinKind.RIGHT else first).expression
+            if clause.kind is JoinKind.FULL:
+                either = [after[flag].expression, value, second.expression]
+                value = self._cast(functions.call("if", either, self.settings), value.type)
+            shared.append(replace(first, expression=value, is_shared=True, keeps_qualifier=False))
+        others = [c for c in scope.visible if c.name not in names and c.origin is not _NO_TABLE]
         return Relation(plan, replace(scope, visible=shared + others))
 
     def _join(
-        self, left: Relation, right: Relation, kind: JoinKind, keys: Sequence[_Pair]
+        self,
+        left: Relation,
+        right: Relation,
+        clause: JoinClause,
+        equated: Sequence[Pair],
+        others: Sequence[Expression] = (),
     ) -> Relation:
-        right_fields = right.plan.fields
-        if kind is JoinKind.LEFT:
-            right, right_fields = self._ready_for_padding(right)
-        join = Join(left.plan, right.plan, kind, tuple(keys), left.plan.fields + right_fields)
-        return Relation(join, _beside(left.scope, right.scope))
+        keys = tuple(KeyTyper(self.settings).comparable(*pair) for pair in equated)
+        condition = others[0] if others else None
+        if len(others) > 1:
+            condition = functions.call("and", others, self.settings)
+        left, left_fields = self._side(left, padded=Side.RIGHT in clause.kind.value)
+        right, right_fields = self._side(right, padded=Side.LEFT in clause.kind.value)
+        fields = left_fields + right_fields
+        join = Join(left.plan, right.plan, clause.kind, keys, fields, condition=condition)
+        return Relation(_with_matching(join, clause.matching), _beside(left.scope, right.scope))
 
-    def _ready_for_padding(self, side: Relation) -> tuple[Relation, tuple[Field, ...]]:
+    def _side(self, side: Relation, *, padded: bool) -> tuple[Relation, tuple[Field, ...]]:
         """A join pads with a type's default, so columns take their final types below it."""
-        values = {column: column.expression for column in side.scope.columns}
+        if not padded:
+            return side, side.plan.fields
+        values = {c: c.expression for c in (*side.scope.columns, *side.scope.visible)}
         if self.settings.join_use_nulls:
             values = {c: self._cast(v, functions.make_nullable(v.type)) for c, v in values.items()}
         fields = {
             column: value if isinstance(value, Field) else self.new_field(column.name, value.type)
             for column, value in values.items()
         }
+        passed = tuple(dict.fromkeys(fields.values()))
         if fields == values:
-            return side, side.plan.fields
-        # The keys still read the original fields.
+            return side, passed
+        # The keys and the condition still read the original fields.
         outputs: dict[Field, Expression] = {field: field for field in side.plan.fields}
         outputs |= {field: values[column] for column, field in fields.items()}
-        relation = Relation(Project(side.plan, outputs), side.scope.with_expressions(fields))
-        return relation, tuple(fields.values())
-
-    def _comparable(self, left: Expression, right: Expression) -> _Pair:
-        if _differ_in_sign(left.type, right.type):
-            return self._unsigned(left), right
-        if _differ_in_sign(right.type, left.type):
-            return left, self._unsigned(right)
-        types = [functions.without_wrappers(key.type) for key in (left, right)]
-        if types[0] == types[1]:
-            return left, right
-        common = UINT8 if _is_bool_and_byte(*types) else functions.common_type(types)
-        return self._widened(left, common), self._widened(right, common)
-
-    def _unsigned(self, key: Expression) -> Expression:
-        """No type holds both Int64 and UInt64, but a negative key can match nothing anyway."""
-        fits = self._call("greaterOrEquals", key, functions.literal(0))
-        return self._null_unless(fits, self._widened(key, UINT64))
-
-    def _widened(self, key: Expression, plain: DataType) -> Expression:
-        if functions.without_wrappers(key.type) == plain:
-            return key
-        return self._cast(key, functions.make_nullable(plain) if key.type.holds_nulls else plain)
-
-    def _null_unless(self, condition: Expression, key: Expression) -> Expression:
-        return self._call("if", condition, key, functions.literal(None))
+        return Relation(Project(side.plan, outputs), side.scope.with_expressions(fields)), passed
 
     def _cast(self, value: Expression, data_type: DataType) -> Expression:
-        return value if value.type == data_type else functions.cast(value, data_type, self.settings)
+        return functions.cast(value, data_type, self.settings)
 
-    def _call(self, function: str, *arguments: Expression) -> Expression:
-        return functions.call(function, arguments, self.settings)
+
+def _with_matching(join: Join, matching: Matching) -> Plan:
+    if matching is Matching.ALL:
+        return join
+    if join.kind is JoinKind.INNER:
+        # INNER ANY gives one row for each key.
+        parts = map(fields_of, conjuncts(join.condition) if join.condition else ())
+        sides = set(join.left.fields), set(join.right.fields)
+        if not join.keys or any(part & sides[0] and part & sides[1] for part in parts):
+            raise unsupported("INNER ANY JOIN on anything but equalities between the sides")
+        return Distinct(replace(join, strictness=Strictness.FIRST), tuple(join.keys_of(Side.LEFT)))
+    if join.kind is JoinKind.RIGHT:
+        keys = tuple((second, first) for first, second in join.keys)
+        join = replace(join, left=join.right, right=join.left, keys=keys)
+    kind, strictness = _ONE_SIDED[matching]
+    return replace(join, kind=kind, strictness=strictness)
+
+
+def _using_type(one: DataType, other: DataType) -> DataType | None:
+    """None where each column keeps its own."""
+    if one == other or {one, other} == {BOOL, UINT8}:  # The latter are one type to ClickHouse.
+        return None
+    if differ_in_sign(one, other) or differ_in_sign(other, one) or is_bool_and_byte(one, other):
+        raise unsupported(f"USING a column that is {one} and {other} (ON can do it)")
+    return functions.common_type([one, other])
 
 
 def _beside(left: Scope, right: Scope) -> Scope:
     return Scope(left.origins, [*left.columns, *right.columns], [*left.visible, *right.visible])
 
 
-def _mark_repeats(left: Scope, right: Scope, keys: Sequence[_Pair]) -> Scope:
+def _mark_repeats(left: Scope, right: Scope, keys: Sequence[Pair]) -> Scope:
     """`ON a.k = b.k` makes a bare `k` unambiguous."""
     twins = {
         (c.name, second) for first, second in keys for c in left.visible if c.expression == first
@@ -158,19 +203,9 @@ def _mark_repeats(left: Scope, right: Scope, keys: Sequence[_Pair]) -> Scope:
     return right.replacing({column: replace(column, is_repeat=True) for column in repeats})
 
 
-def _differ_in_sign(signed: DataType, unsigned: DataType) -> bool:
-    plain = functions.without_wrappers
-    return plain(signed) in _SIGNED and plain(unsigned) == UINT64
-
-
-def _is_bool_and_byte(*types: DataType) -> bool:
-    """Their common type may be Bool, but a cast to that would make 2 match true."""
-    return set(map(functions.without_wrappers, types)) == {BOOL, UINT8}
-
-
 def _split_keys(
     condition: Expression, left: set[Field], right: set[Field]
-) -> tuple[list[_Pair], list[Expression]]:
+) -> tuple[list[Pair], list[Expression]]:
     """The equalities between the two sides, left first, and the other conjuncts."""
     keys, others = [], []
     for conjunct in conjuncts(condition):

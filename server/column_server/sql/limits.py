@@ -11,6 +11,12 @@ def too_deep() -> QueryError:
     return QueryError(Code.TOO_DEEP_RECURSION, "The query is nested too deeply")
 
 
+def check_length(length: int) -> None:
+    if length > MAX_QUERY_LENGTH:
+        message = f"Syntax error: the query is longer than {MAX_QUERY_LENGTH} characters"
+        raise QueryError(Code.SYNTAX_ERROR, message)
+
+
 def check_depth(depth: int) -> None:
     if depth > MAX_DEPTH:
         raise too_deep()
@@ -22,8 +28,8 @@ class Budget:
     def __init__(self) -> None:
         self._left = MAX_EXPRESSIONS
 
-    def spend(self) -> None:
-        self._left -= 1
+    def spend(self, count: int = 1) -> None:
+        self._left -= count
         if self._left < 0:
             raise QueryError(
                 Code.TOO_BIG_AST, f"The query expands to more than {MAX_EXPRESSIONS} expressions"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from column_codec.types import DataType
@@ -54,6 +54,10 @@ class ScopeColumn:
     """Whether it stands for both sides of a USING."""
     is_repeat: bool = False
     """Whether an INNER JOIN equates it with an earlier column of its name, which it yields to."""
+    is_item: bool = False
+    """Whether it is the alias of an ARRAY JOIN, which hides columns as any alias does."""
+    keeps_qualifier: bool = False
+    """Whether results call it by the qualifier written, even where none is needed."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,8 @@ class Scope:
     """Each table's columns, which a qualified name reaches."""
     visible: Sequence[ScopeColumn]
     """What `*` and a bare name reach. USING puts one column in place of two."""
+    parameters: Mapping[str, Field] = field(default_factory=dict)
+    """Of the lambdas around the expression."""
 
     def with_expressions(self, expressions: Mapping[ScopeColumn, Expression]) -> Scope:
         return self.replacing({c: replace(c, expression=new) for c, new in expressions.items()})
@@ -72,8 +78,12 @@ class Scope:
         columns = [changes.get(column, column) for column in self.columns]
         return Scope(self.origins, columns, [changes.get(c, c) for c in self.visible])
 
-    def find(self, name: Name, aliases: Collection[str] = ()) -> ScopeColumn:
-        """`aliases` are only offered as suggestions."""
+    def find(self, name: Name) -> ScopeColumn:
+        if (column := self.maybe_find(name)) is None:
+            raise self.unknown(name)
+        return column
+
+    def maybe_find(self, name: Name) -> ScopeColumn | None:
         for matches in self._readings(name):
             if not matches:
                 continue
@@ -86,7 +96,7 @@ class Scope:
                     Code.AMBIGUOUS_IDENTIFIER, f"More than one table has a column {str(name)!r}"
                 )
             return matches[0]
-        raise self._unknown(name, aliases)
+        return None
 
     def expand(self, qualifier: Qualifier) -> Sequence[ScopeColumn]:
         """The columns of `*` or `t.*`."""
@@ -101,13 +111,19 @@ class Scope:
         origin = column.origin
         uncontested = column.is_shared or (self._prefers_left and origin.position == 0)
         rivals = [] if uncontested else [other for other in self.origins if other is not origin]
-        if column.name not in aliases and not any(column.name in rival.names for rival in rivals):
+        is_hidden = column.name in aliases or column.name in self._items
+        is_hidden |= column.keeps_qualifier and bool(written)
+        if not is_hidden and not any(column.name in rival.names for rival in rivals):
             return column.name
         choices = origin.qualifiers or ((),)
         if written in origin.qualifiers:
             return ".".join((*written[-1:], column.name))
         distinct = (q for q in choices if not any(q in rival.qualifiers for rival in rivals))
         return ".".join((*next(distinct, choices[-1]), column.name))
+
+    @cached_property
+    def _items(self) -> dict[str, ScopeColumn]:
+        return {column.name: column for column in self.columns if column.is_item}
 
     @property
     def _prefers_left(self) -> bool:
@@ -117,6 +133,8 @@ class Scope:
     def _readings(self, name: Name) -> Iterator[list[ScopeColumn]]:
         """A column's own name may have dots, so `a.b` is tried whole, then as `b` of table `a`."""
         whole = str(name)
+        if whole in self._items:
+            yield [self._items[whole]]
         yield [column for column in self.visible if column.name == whole and not column.is_repeat]
         for split in range(1, len(name.parts)):
             qualifier, rest = name.parts[:split], ".".join(name.parts[split:])
@@ -128,7 +146,8 @@ class Scope:
         origins = [origin for origin in self.origins if qualifier in origin.qualifiers]
         return [origin for origin in origins if origin.qualifiers[0] == qualifier] or origins
 
-    def _unknown(self, name: Name, aliases: Collection[str]) -> QueryError:
+    def unknown(self, name: Name, aliases: Collection[str] = ()) -> QueryError:
+        """`aliases` are only offered as suggestions."""
         known = [*aliases, *(column.name for column in self.columns)]
         if len(name.parts) > 1:
             known += [".".join((*q, c.name)) for c in self.columns for q in c.origin.qualifiers]

@@ -1,7 +1,7 @@
 """Turns any statement into a plan. DESCRIBE and SHOW read a table made for the occasion."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from column_codec import Block
@@ -12,10 +12,10 @@ from column_server.optimizer.tree import inputs
 from column_server.plan import Plan
 from column_server.settings import Settings
 from column_server.sql import limits
-from column_server.sql.binder import Binder, NamedPlan, check_database
+from column_server.sql.binder import Binder, check_database
+from column_server.sql.context import Context, NamedPlan
 from column_server.sql.parsing import parse
-from column_server.sql.parsing.strict import syntax_error
-from column_server.sql.syntax import Describe, Select, ShowTables, Statement
+from column_server.sql.syntax import Describe, Explain, Select, ShowTables, Statement, UnionOf
 
 _BLANK_IN_DESCRIBE = (
     "default_type",
@@ -41,10 +41,9 @@ def bind_query(
     text: str, catalog: Catalog, settings: Settings, parameters: Mapping[str, str] | None = None
 ) -> BoundQuery:
     """Raises only QueryError. It may block, to read the schema of a file or a remote table."""
-    if len(text) > limits.MAX_QUERY_LENGTH:
-        raise syntax_error(f"the query is longer than {limits.MAX_QUERY_LENGTH} characters")
+    limits.check_length(len(text))
     try:
-        query = _bind(parse(text), catalog, settings)
+        query = _bind(parse(text, parameters or {}), catalog, settings)
     except RecursionError:
         raise limits.too_deep() from None
     _check_plan_depth(query.plan, 0)
@@ -54,11 +53,15 @@ def bind_query(
 def _bind(statement: Statement, catalog: Catalog, settings: Settings) -> BoundQuery:
     binder = Binder(catalog)
     match statement:
-        case Select():
-            result = binder.select(statement, settings)
+        case Explain(query, analyze):
+            return replace(
+                _bind(query, catalog, settings), explain="analyze" if analyze else "plan"
+            )
+        case Select() | UnionOf():
+            result = binder.query(statement, Context(settings))
             settings = settings.updated({**binder.execution_settings, **statement.settings})
         case Describe(query):
-            result = binder.scan(_description(binder.select(query, settings)))
+            result = binder.scan(_description(binder.query(query, Context(settings))))
         case ShowTables(database):
             check_database(database)
             result = binder.scan(_text_table({"name": sorted(catalog.table_names())}))

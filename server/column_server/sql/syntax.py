@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -30,6 +31,22 @@ class Apply:
 
     function: str
     arguments: tuple[Node, ...]
+    distinct: bool = False
+
+
+@dataclass(frozen=True)
+class Arrow:
+    """A lambda."""
+
+    parameters: tuple[str, ...]
+    body: Node
+
+
+@dataclass(frozen=True)
+class Nested:
+    """A subquery in an expression."""
+
+    query: Query
 
 
 @dataclass(frozen=True)
@@ -38,7 +55,7 @@ class Aliased:
     alias: str
 
 
-Node: TypeAlias = Literal | Name | Apply | Aliased
+Node: TypeAlias = Literal | Name | Apply | Arrow | Nested | Aliased
 
 
 @dataclass(frozen=True)
@@ -62,47 +79,111 @@ class Remote:
 
 
 @dataclass(frozen=True)
+class NumbersCall:
+    arguments: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
 class Source:
-    table: TableName | Remote | Select
+    table: TableName | Remote | NumbersCall | Query
     alias: str | None = None
+    columns: tuple[str, ...] = ()
+    """New names for all of its columns."""
+
+
+class Matching(enum.Enum):
+    ALL = enum.auto()
+    ANY = enum.auto()
+    SEMI = enum.auto()
+    ANTI = enum.auto()
 
 
 @dataclass(frozen=True)
 class JoinClause:
+    """With neither ON nor USING, a cross join."""
+
     kind: JoinKind
+    matching: Matching
     source: Source
     on: Node | None
     using: tuple[str, ...]
 
 
 @dataclass(frozen=True)
+class ArrayJoinClause:
+    items: tuple[Node, ...]
+    keeps_empty: bool
+
+
+@dataclass(frozen=True)
+class With:
+    tables: Mapping[str, Source] = field(default_factory=dict)
+    aliases: tuple[Aliased, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ordering:
+    node: Node | Star
+    """A star stands for ORDER BY ALL."""
+    descending: bool
+    nulls_first: bool
+
+
+@dataclass(frozen=True)
 class Select:
     items: tuple[Node | Star, ...]
+    with_: With = With()
+    distinct: bool = False
     source: Source | None = None
-    joins: tuple[JoinClause, ...] = ()
+    joins: tuple[JoinClause | ArrayJoinClause, ...] = ()
     where: Node | None = None
+    group_by: tuple[Node, ...] | Star | None = None
+    """A star stands for GROUP BY ALL."""
     having: Node | None = None
+    order_by: tuple[Ordering, ...] = ()
     limit: Node | None = None
     offset: Node | None = None
     settings: Mapping[str, str] = field(default_factory=dict)
 
     def nodes(self) -> Iterator[Node]:
         """Every part of every expression, outside subqueries."""
-        conditions = (join.on for join in self.joins)
-        pending = [*self.items, *conditions, self.where, self.having, self.limit, self.offset]
+        pending = [*self.items, self.where, self.having, self.limit, self.offset]
+        pending += self.group_by if isinstance(self.group_by, tuple) else ()
+        pending += (ordering.node for ordering in self.order_by)
+        pending += (join.on for join in self.joins if isinstance(join, JoinClause))
+        pending += self.with_.aliases
         while pending:
             node = pending.pop()
             if isinstance(node, Apply):
                 pending.extend(node.arguments)
             elif isinstance(node, Aliased):
                 pending.append(node.node)
+            elif isinstance(node, Arrow):
+                pending.append(node.body)
             if isinstance(node, Node):
                 yield node
 
 
 @dataclass(frozen=True)
+class UnionOf:
+    queries: tuple[Query, ...]
+    distinct: bool
+    with_: With
+    settings: Mapping[str, str]
+
+
+Query: TypeAlias = Select | UnionOf
+
+
+@dataclass(frozen=True)
 class Describe:
-    query: Select
+    query: Query
+
+
+@dataclass(frozen=True)
+class Explain:
+    query: Query
+    analyze: bool
 
 
 @dataclass(frozen=True)
@@ -110,4 +191,4 @@ class ShowTables:
     database: str | None
 
 
-Statement: TypeAlias = Select | Describe | ShowTables
+Statement: TypeAlias = Query | Describe | Explain | ShowTables

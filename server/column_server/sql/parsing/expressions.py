@@ -10,7 +10,7 @@ from column_server.functions.type_names import canonical
 from column_server.sql.parsing.literals import number, unescape, unescape_text
 from column_server.sql.parsing.strict import allow_only, identifier, refusal, syntax_error
 from column_server.sql.parsing.tokens import CALL_MARK
-from column_server.sql.syntax import Aliased, Apply, Literal, Name, Node
+from column_server.sql.syntax import Aliased, Apply, Arrow, Literal, Name, Nested, Node
 
 _ARITHMETIC: dict[type[exp.Expr], str] = {
     exp.Add: "plus",
@@ -46,6 +46,18 @@ def convert(node: exp.Expr) -> Node:
     match node:
         case exp.Column():
             return _name(node)
+        case exp.Identifier():  # A lambda's parameter.
+            return Name((node.name,))
+        case exp.Lambda():
+            allow_only(node, "this", "expressions")
+            return Arrow(tuple(map(identifier, node.expressions)), convert(node.this))
+        case exp.Subquery(this=exp.Query()) | exp.Select() | exp.Union():
+            return _nested(node)
+        case exp.Exists():
+            allow_only(node, "this")
+            return Apply("exists", (_nested(node.this),))
+        case exp.Bracket() if len(node.expressions) == 1:
+            return _apply("arrayElement", [node.this, *node.expressions])
         case exp.Literal():
             return Literal(unescape(node.this) if node.is_string else number(node.this))
         case exp.RawString() | exp.Boolean():
@@ -86,6 +98,16 @@ def _apply(function: str, arguments: Iterable[exp.Expr]) -> Apply:
     return Apply(function, tuple(map(convert, arguments)))
 
 
+def _nested(node: exp.Expr) -> Node:
+    # Queries and expressions contain each other.
+    from column_server.sql.parsing.queries import convert_query
+
+    if isinstance(node, exp.Subquery) and (alias := node.args.pop("alias", None)):
+        allow_only(alias, "this")
+        return Aliased(Nested(convert_query(node)), identifier(alias.this))
+    return Nested(convert_query(node))
+
+
 def _name(node: exp.Column) -> Node:
     allow_only(node, "this", "table", "db")
     parts = tuple(map(identifier, node.parts))
@@ -100,6 +122,12 @@ def _function(node: exp.Anonymous) -> Node:
         case [exp.Star() as star] if name.lower() == "count":
             allow_only(star)
             return Apply(name, ())
+        case [exp.Distinct() as distinct]:
+            allow_only(distinct, "expressions")
+            return Apply(name, tuple(map(convert, distinct.expressions)), distinct=True)
+        case [exp.In(args={"field": text}) as search] if name.lower() == "position":
+            allow_only(search, "this", "field")
+            return _apply("position", [text, search.this])
         case [value, exp.Anonymous(name=mark, expressions=[quoted])] if mark == CALL_MARK:
             return _cast(value, unescape_text(quoted.this))
         case [value, exp.Literal(is_string=True) as quoted] if name.upper() == "CAST":
@@ -193,7 +221,10 @@ def _test(node: exp.Expr, *, negated: bool) -> Node:
 
 
 def _members(node: exp.In) -> Node:
-    if isinstance(bare := node.args.get("field"), exp.Literal | exp.Anonymous):
+    if query := node.args.get("query"):
+        allow_only(node, "this", "query")
+        return _nested(query)
+    if isinstance(bare := node.args.get("field"), exp.Literal | exp.Anonymous | exp.Column):
         allow_only(node, "this", "field")
         return convert(bare)
     allow_only(node, "this", "expressions")

@@ -13,7 +13,11 @@ _BASES = {"0x": 16, "0b": 2}
 
 def unescape(quoted: str) -> str | bytes:
     """What is between the quotes: bytes where that is not UTF-8."""
-    mark = quoted[0].encode()
+    return unescape_bare(quoted[1:-1], quoted[0].encode())
+
+
+def unescape_bare(text: str, mark: bytes = b"") -> str | bytes:
+    """`mark` is the quote, if there is one, that doubling escapes."""
 
     def meaning(match: re.Match[bytes]) -> bytes:
         if match[1]:
@@ -21,7 +25,7 @@ def unescape(quoted: str) -> str | bytes:
         # An unknown escape keeps its backslash, which LIKE patterns rely on.
         return _ESCAPES.get(match[2], match[0]) if match[2] else mark
 
-    inner = quoted[1:-1].encode(errors="surrogateescape")
+    inner = text.encode(errors="surrogateescape")
     data = re.sub(rb"(?s)\\x([0-9a-fA-F]{2})|\\(.)|" + mark * 2, meaning, inner)
     try:
         return data.decode()

@@ -6,26 +6,21 @@ from column_server.errors import Code, QueryError, unsupported
 
 # sqlglot's names for nodes and arguments, where they are not the SQL keyword.
 _KEYWORDS = {
-    "Bracket": "A subscript",
     "Column.catalog": "A name of more than three parts",
     "Concat": "A string directly after another",
     "Dot": "Access to a member with a dot",
-    "In.field": "IN with a table",
+    "Distinct.on": "DISTINCT ON",
+    "Group.totals": "WITH TOTALS",
+    "In.field": "This right side of IN",
     "In.is_global": "GLOBAL IN",
-    "In.query": "IN with a subquery",
     "Limit.expressions": "LIMIT BY",
     "Limit.limit_options": "LIMIT with PERCENT, ROWS or WITH TIES",
     "NullSafeEQ": "IS NOT DISTINCT FROM",
     "NullSafeNEQ": "IS DISTINCT FROM",
     "Offset.expressions": "LIMIT BY",
-    "Placeholder": "A query parameter",
-    "Select": "A subquery in an expression",
-    "Select.group": "GROUP BY",
-    "Select.order": "ORDER BY",
+    "GroupingSets": "GROUPING SETS",
     "Star": "* inside an expression",
-    "Subquery": "A subquery in an expression",
     "Table.catalog": "A table name of three parts",
-    "TableAlias.columns": "A list of column names after a table's alias",
     "Window": "A window function (OVER)",
 }
 

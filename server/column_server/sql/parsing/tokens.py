@@ -11,6 +11,7 @@ and rewrites literals. ClickHouse names a column after its text, so we need all 
     NOT x            NOT NOT x            which leaves a single NOT to mean `x NOT IN y`
     x IN [1]         x IN ([1])           which would be read as `x IN (1)`
     DATE '...'       @toDate('...')       as ClickHouse names it; EXTRACT and SUBSTRING likewise
+    INTERVAL 1 DAY   @toIntervalDay(1)    likewise
 """
 
 import re
@@ -29,11 +30,12 @@ from column_server.sql.parsing.strict import syntax_error
 
 DIALECT = ClickHouse()
 CALL_MARK = "@"
+QUERY_OPENERS = {T.SELECT, T.WITH, T.FROM, T.L_PAREN}
 
 _NUMBERS = {T.NUMBER, T.HEX_STRING, T.BIT_STRING}
 _CLOSERS = {T.L_PAREN: T.R_PAREN, T.L_BRACKET: T.R_BRACKET}
-_CLAUSES = (T.JOIN, T.WHERE, T.HAVING, T.LIMIT, T.SETTINGS)
-_NEED_SEQUEL = {T.ALIAS, T.ON, T.USING, T.WHERE, T.HAVING, T.LIMIT, T.SETTINGS}
+_CLAUSES = (T.JOIN, T.WHERE, T.GROUP_BY, T.HAVING, T.ORDER_BY, T.LIMIT, T.SETTINGS)
+_NEED_SEQUEL = {T.ALIAS, T.ON, T.USING, *_CLAUSES}
 _ENDS = {T.COMMA, T.R_PAREN, T.R_BRACKET, T.SEMICOLON}
 _BEFORE_OPERAND = {
     *(T.SELECT, T.DISTINCT, T.ALL, T.FROM, T.JOIN, T.ON, T.PREWHERE, T.WHERE, T.HAVING, T.WITH),
@@ -46,7 +48,15 @@ _BEFORE_OPERAND = {
 _NOT_FUNCTIONS = {T.SELECT, T.DISTINCT, T.ALL, T.FROM, T.JOIN, T.WITH, T.CASE, T.WHEN, T.NOT}
 _NOT_FUNCTIONS |= {T.EXISTS, T.EXCEPT, T.INTERVAL}
 _TYPED_LITERALS = {"DATE": "toDate", "TIMESTAMP": "toDateTime"}
-_EXTRACTED = {"YEAR": "toYear", "MONTH": "toMonth", "DAY": "toDayOfMonth"}
+_UNITS = ("YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND")
+_EXTRACTED = {unit: f"to{unit.title()}" for unit in _UNITS}
+_EXTRACTED |= {"WEEK": "toISOWeek", "DAY": "toDayOfMonth"}
+_INTERVALS = {
+    unit + plural: f"toInterval{unit.title()}"
+    for unit in (*_UNITS, "MILLISECOND", "MICROSECOND", "NANOSECOND")
+    for plural in ("", "S")
+}
+_TRIMS = {"BOTH": "trimBoth", "LEADING": "trimLeft", "TRAILING": "trimRight"}
 
 
 def tokenize(text: str) -> list[Token]:
@@ -97,6 +107,9 @@ class _Disguiser:
                 end, kind = at + 1, T.STRING
                 text = [self._verbatim(self._tokens[end])]
                 yield from _plain_call(token, _TYPED_LITERALS[self._word(at)], text)
+            elif kind is T.INTERVAL and operand_due and (interval := self._interval(at, stop)):
+                end, call = interval
+                yield from call
             elif kind is T.NOT:
                 yield from [token] * (2 if operand_due else 1)
             elif kind is T.VAR and not operand_due and token.text.upper() == "MOD":
@@ -114,6 +127,20 @@ class _Disguiser:
             and self._kinds[at] not in {T.STRING, *_NOT_FUNCTIONS}
             and self._tokens[at].text.isidentifier()
         )
+
+    def _interval(self, at: int, stop: int) -> tuple[int, list[Token]] | None:
+        """Where `INTERVAL 1 DAY` or `INTERVAL '1 day'` ends, and the call that it stands for."""
+        token = self._tokens[at]
+        quoted = at + 1 < stop and re.fullmatch(r"'\s*(\d+)\s+(\w+)\s*'", self._word(at + 1))
+        if quoted and quoted[2] in _INTERVALS:
+            count = stand_in(token, T.NUMBER, quoted[1])
+            return at + 1, _plain_call(token, _INTERVALS[quoted[2]], [count])
+        for end in self._outermost(at + 1, stop):
+            if self._kinds[end] in (T.COMMA, T.ALIAS, T.FROM, T.INTERVAL, *_CLAUSES):
+                break
+            if end > at + 1 and self._word(end) in _INTERVALS:
+                return end, _plain_call(token, _INTERVALS[self._word(end)], self.level(at + 1, end))
+        return None
 
     def _call(self, at: int, end: int) -> Iterator[Token]:
         name, first = self._tokens[at], at + 2
@@ -136,13 +163,17 @@ class _Disguiser:
         yield from (self._tokens[at + 1], *arguments, self._tokens[end])
 
     def _call_with_from(self, at: int, end: int, outermost: dict[T, int]) -> list[Token] | None:
-        """`EXTRACT(unit FROM d)` and `SUBSTRING(s FROM start [FOR length])` as plain calls."""
+        """`EXTRACT(unit FROM d)`, `SUBSTRING(s FROM 1 FOR 2)` and `TRIM(BOTH c FROM s)` as plain calls."""
         name, first, split = self._tokens[at], at + 2, outermost.get(T.FROM)
         if split is None:
             return None
         if self._word(at) == "EXTRACT" and split == first + 1 and T.COMMA not in outermost:
             function = _EXTRACTED.get(self._word(first))
             return _plain_call(name, function, self.level(split + 1, end)) if function else None
+        if self._word(at) == "TRIM" and self._word(first) in _TRIMS and split > first + 1:
+            text, characters = self.level(split + 1, end), self.level(first + 1, split)
+            arguments = [*text, stand_in(name, T.COMMA), *characters]
+            return _plain_call(name, _TRIMS[self._word(first)], arguments)
         if self._word(at) != "SUBSTRING" or outermost.get(T.FOR, end) < split:
             return None
         arguments = list(self.level(first, split))
@@ -190,7 +221,7 @@ class _Disguiser:
                 raise self._unexpected(at, "something must follow")
             if kind is T.USING and T.DOT in self._kinds[at : self._closer.get(at + 1, at + 3)]:
                 raise self._unexpected(at, "a name with a dot cannot follow")
-            if kind is T.SELECT:
+            if kind in (T.SELECT, T.UNION):
                 reached = 0
             elif kind in _CLAUSES:
                 if _CLAUSES.index(kind) < reached:

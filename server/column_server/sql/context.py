@@ -1,0 +1,73 @@
+"""What a query inherits from the queries around it, and what it shares with them."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from column_server.expressions import Expression, Field
+from column_server.plan import Plan
+from column_server.settings import Settings
+from column_server.sql.limits import Budget
+from column_server.sql.scope import FieldMaker, Scope
+from column_server.sql.syntax import Node, Query, Source
+
+
+class Named(NamedTuple):
+    name: str
+    expression: Expression
+
+
+class NamedPlan(NamedTuple):
+    plan: Plan
+    names: list[str]
+
+
+class Relation(NamedTuple):
+    plan: Plan
+    scope: Scope
+
+
+@dataclass(frozen=True)
+class Enclosing:
+    """A query around the one that is being bound."""
+
+    aliases: Mapping[str, Node]
+    defining: frozenset[str] = frozenset()
+    """The aliases that the inner query is part of, and so cannot use."""
+    scope: Scope | None = None
+    """None for a subquery in FROM, which cannot read the tables beside it."""
+    reads: set[Field] = field(default_factory=set)
+    """Gathers the fields, from here or further out, that the inner query reads."""
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    enclosing: tuple[Enclosing, ...] = ()
+    """Innermost first."""
+    tables: tuple[Mapping[str, Source], ...] = ()
+    """Of each WITH, innermost first."""
+
+    def inside(self, enclosing: Enclosing) -> Context:
+        return replace(self, enclosing=(enclosing, *self.enclosing))
+
+    def maybe_table(self, name: str) -> tuple[Source, Context] | None:
+        """A table of a WITH, and the context of its query: there, the name is not yet taken."""
+        for at, tables in enumerate(self.tables):
+            if name in tables:
+                others = {key: source for key, source in tables.items() if key != name}
+                return tables[name], replace(self, tables=(others, *self.tables[at + 1 :]))
+        return None
+
+
+@dataclass(frozen=True)
+class Shared:
+    """One for a statement."""
+
+    bind_query: Callable[[Query, Context], NamedPlan]
+    new_field: FieldMaker = field(default_factory=FieldMaker)
+    budget: Budget = field(default_factory=Budget)
+    subquery_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
