@@ -42,7 +42,7 @@ class FileTable(Table):
     def statistics(self, names: Sequence[str]) -> Statistics:
         version = self._current()
         rows = len(version.read(names)) if version.rows is None else version.rows
-        return Statistics(rows, partial(version.measure, names))
+        return Statistics(rows, partial(version.measure, names), version.shares)
 
     def _current(self) -> FileVersion:
         with self._opening, blaming(self._source):

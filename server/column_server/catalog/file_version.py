@@ -59,6 +59,7 @@ class FileVersion:
         self.schema = common_schema(self._files)
         counts = [file.rows for file in self._files if file.rows is not None]
         self.rows = sum(counts) if len(counts) == len(paths) else None
+        self.shares: dict[int, float] = {}
         self._groups = list(_row_groups(self._files))
         self._loading = threading.Lock()
         self._kept: dict[str, Column] = {}

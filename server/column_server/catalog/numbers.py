@@ -36,7 +36,7 @@ class Numbers(Table):
             yield Block(names, [FixedColumn(_UINT64, values)] * len(names), len(values))
 
     def statistics(self, names: Sequence[str]) -> Statistics:
-        return Statistics(self._count, self._measure)
+        return Statistics(self._count, self._measure, {})
 
     def _measure(self, name: str) -> ColumnStatistics:
         if self._count <= SAMPLE_ROWS:

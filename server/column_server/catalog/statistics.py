@@ -40,6 +40,8 @@ class ColumnStatistics(NamedTuple):
 class Statistics(NamedTuple):
     rows: int
     column: Callable[[str], ColumnStatistics]
+    shares: dict[int, float]
+    """The optimizer's notes on the predicates that it has tried. They go stale with the rest."""
 
 
 def measure_column(column: Column) -> ColumnStatistics:

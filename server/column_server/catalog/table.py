@@ -48,7 +48,8 @@ class Table(ABC):
 class MemoryTable(Table):
     def __init__(self, block: Block) -> None:
         self._block = block
-        self._measure = cache(lambda name: measure_column(block[name]))
+        measure = cache(lambda name: measure_column(block[name]))
+        self._statistics = Statistics(len(block), measure, {})
 
     @property
     def schema(self) -> Mapping[str, DataType]:
@@ -62,4 +63,4 @@ class MemoryTable(Table):
         yield Block(names, [self._block[name] for name in names], len(self._block))
 
     def statistics(self, names: Sequence[str]) -> Statistics | None:
-        return Statistics(len(self._block), self._measure)
+        return self._statistics

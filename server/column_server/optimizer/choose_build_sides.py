@@ -5,6 +5,7 @@ probe side whose unmatched rows are dropped, so a larger side builds if its keys
 """
 
 from dataclasses import replace
+from operator import itemgetter
 
 from column_server.expressions import Expression, Field
 from column_server.optimizer.costs import join_cost
@@ -43,14 +44,15 @@ def _builds_left(join: Join, estimator: Estimator) -> bool:
 def _cost(join: Join, build: Side, probe: Side, estimator: Estimator) -> float:
     """Without the output, and the work below the join, which are the same either way."""
     build_rows, probe_rows = (estimator.estimate(join.input(side)).rows for side in (build, probe))
-    cost = join_cost(build_rows, probe_rows, 0, 1)
-    if not estimator.settings.enable_join_runtime_filters or probe in join.kind.value:
-        return cost
-    for key, spreads in zip(join.keys_of(probe), estimator.key_spreads(join, probe), strict=True):
-        if (below := _work_since_scan(join.input(probe), key, estimator)) is not None:
-            passing = matching_share([spreads], build_rows)
-            cost = min(cost, join_cost(build_rows, probe_rows, 0, passing, below) - below)
-    return cost
+    if estimator.settings.enable_join_runtime_filters and probe not in join.kind.value:
+        shares = (matching_share([pair], build_rows) for pair in estimator.key_spreads(join, probe))
+        # The most selective key that reaches a scan stands for them all.
+        for passing, key in sorted(
+            zip(shares, join.keys_of(probe), strict=True), key=itemgetter(0)
+        ):
+            if (below := _work_since_scan(join.input(probe), key, estimator)) is not None:
+                return join_cost(build_rows, probe_rows, 0, passing, below) - below
+    return join_cost(build_rows, probe_rows, 0, 1)
 
 
 def _work_since_scan(plan: Plan, key: Expression | None, estimator: Estimator) -> float | None:

@@ -44,6 +44,7 @@ MOST_ROWS = 1e100
 """Keeps the product of two estimates finite."""
 _UNKNOWN_ROWS = 1e12
 _ITEMS_PER_ARRAY = 4
+_MOST_KEPT_SHARES = 1024
 _LEAST_UNMATCHED_SHARE = 0.1
 
 
@@ -134,25 +135,15 @@ class Estimator:
         return Estimate(rows, spreads, counted is not None)
 
     def _filter(self, plan: Filter, below: Estimate) -> Estimate:
-        selectivity = Selectivity(below.spreads, self.settings)
-        scan, statistics = plan.input, self._statistics.get(id(plan.input))
-
-        def share_of(predicates: list[Expression]) -> float:
-            if statistics and isinstance(scan, Scan):
-                return selectivity.in_table(
-                    predicates, lambda f: statistics.column(scan.columns[f])
-                )
-            return selectivity.of_all(predicates)
-
         predicates = list(conjuncts(plan.predicate))
-        share = share_of(predicates)
+        share = self._share(plan.input, predicates)
         rows = max(below.rows * share, min(below.rows, 1))
 
         def spreads(field: Field) -> Spread:
             spread = below.spreads(field)
             if not (own := [each for each in predicates if fields_of(each) == {field}]):
                 return spread.thinned(below.rows, rows / max(below.rows, 1))
-            own_share = share if len(own) == len(predicates) else max(share_of(own), share)
+            own_share = share if own == predicates else max(self._share(plan.input, own), share)
             kept = min(own_share / max(1 - spread.null_share, own_share, 1e-18), 1)
             spread = spread._replace(
                 distinct=max(spread.distinct * kept, 1),
@@ -162,6 +153,20 @@ class Estimator:
             return spread.thinned(below.rows * own_share, share / own_share if own_share else 1)
 
         return Estimate(rows, spreads, below.is_known)
+
+    def _share(self, plan: Plan, predicates: list[Expression]) -> float:
+        selectivity = Selectivity(self.estimate(plan).spreads, self.settings)
+        if not isinstance(plan, Scan) or not (statistics := self._statistics.get(id(plan))):
+            return selectivity.of_all(predicates)
+        # A hash holds on to none of the query's constants, and a clash only spoils an estimate.
+        names = frozenset((f.id, plan.columns[f]) for each in predicates for f in fields_of(each))
+        key = hash((names, *predicates))
+        if (share := statistics.shares.get(key)) is None:
+            share = selectivity.in_table(predicates, lambda f: statistics.column(plan.columns[f]))
+            if len(statistics.shares) >= _MOST_KEPT_SHARES:
+                statistics.shares.clear()
+            statistics.shares[key] = share
+        return share
 
     def _join(self, join: Join, left: Estimate, right: Estimate) -> Estimate:
         sides = {Side.LEFT: left, Side.RIGHT: right}
