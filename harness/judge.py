@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ class Answer(NamedTuple):
     names: list[str]
     types: list[str]
     rows: list[str]
-    """Sorted reprs: order is no part of an answer, NaN equals NaN, and 1 differs from 1.0."""
+    """Reprs, so NaN equals NaN and 1 differs from 1.0. Sorted, unless order was asked for."""
 
 
 class Failure(NamedTuple):
@@ -32,15 +32,17 @@ class Judge:
     node: Node
     connection: column_client.Connection
 
-    def ours(self, sql: str, settings: Mapping[str, object] | None = None) -> Answer | Failure:
+    def ours(
+        self, sql: str, settings: Mapping[str, object] | None = None, *, ordered: bool = False
+    ) -> Answer | Failure:
         try:
             result = self.connection.query(sql, settings=settings)
         except column_client.Error as error:
             print(error)  # pytest shows it if the verdicts differ.
             return Failure(error.code)
-        return Answer(result.names, result.types, sorted(map(repr, result.rows())))
+        return Answer(result.names, result.types, _reprs(result.rows(), ordered))
 
-    def theirs(self, sql: str) -> Answer | Failure:
+    def theirs(self, sql: str, *, ordered: bool = False) -> Answer | Failure:
         try:
             data = self.clickhouse.http(sql, database=self.database, default_format="Native")
         except ClickHouseError as error:
@@ -54,7 +56,7 @@ class Judge:
             names, types, *_ = zip(*_block(described).rows(), strict=True)
             return Answer(list(names), list(types), [])
         block = _block(data)
-        return Answer(block.names, block.types, sorted(map(repr, block.rows())))
+        return Answer(block.names, block.types, _reprs(block.rows(), ordered))
 
 
 @contextmanager
@@ -80,6 +82,17 @@ def read_statements(path: Path) -> list[str]:
     """A statement begins at the margin and goes on while indented. `--` at the margin comments."""
     statements = re.split(r"\n(?! )", path.read_text())
     return [text for text in statements if text and not text.startswith("--")]
+
+
+def is_ordered(sql: str) -> bool:
+    """Whether it has ORDER BY outside all parentheses. Such a case must leave no ties."""
+    while (outer := re.sub(r"\([^()]*\)", "", sql)) != sql:
+        sql = outer
+    return "ORDER BY" in sql.upper() and "UNION" not in sql.upper()
+
+
+def _reprs(rows: Iterable[object], ordered: bool) -> list[str]:
+    return list(map(repr, rows)) if ordered else sorted(map(repr, rows))
 
 
 def _block(native: bytes) -> Block:

@@ -7,6 +7,8 @@ from column_codec.types.numbers import INT32
 from column_server.catalog import Catalog, MemoryTable
 from column_server.errors import Code, QueryError
 from column_server.optimizer import optimize
+from column_server.optimizer.tree import nodes
+from column_server.plan import Scan, Sort
 from column_server.settings import Settings
 from column_server.sql import bind_query
 
@@ -69,6 +71,14 @@ def test_a_remote_view_is_passed_on_verbatim():
         ("SELECT * FROM order_s", 60, "orders"),
         ("SELECT 1\nFROM orders o p", 62, "line 2, column 15"),
         ("SELECT 1 FROM orders JOIN orders AS o USING (o.k)", 62, "a name with a dot"),
+        ("SELECT k FROM orders GROUP BY prise", 47, "Maybe you meant 'price'"),
+        ("SELECT (SELECT prise) FROM orders", 47, "Maybe you meant 'price'"),
+        ("WITH recent AS (SELECT 1) SELECT * FROM resent", 60, "Maybe you meant 'recent'"),
+        ("SELECT 1 IN order_s", 47, "orders"),
+        ("SELECT lenght('a')", 46, "Maybe you meant length"),
+        ("SELECT cuont(k) FROM orders", 46, "Maybe you meant count"),
+        ("SELECT arrayJion([1])", 46, "Maybe you meant arrayJoin"),
+        ("SELECT price FROM orders GROUP BY k", 215, "'price' is neither in GROUP BY"),
         (" ; ", 62, "empty"),
         ("INSERT INTO orders VALUES", 48, "INSERT"),
         ("DESC orders WHERE 0", 48, "WHERE"),
@@ -95,6 +105,32 @@ def test_execution_settings_of_a_subquery_hold_unless_overridden():
     inner = "SELECT 1 SETTINGS max_threads = 3, max_block_size = 5, join_use_nulls = 1"
     query = bind(f"SELECT * FROM ({inner}) SETTINGS max_block_size = 7")
     assert query.settings == Settings(max_threads=3, max_block_size=7)
+
+
+@pytest.mark.parametrize(
+    ("opening", "explain"),
+    [("", None), ("EXPLAIN", "plan"), ("explain plan", "plan"), ("EXPLAIN\nANALYZE", "analyze")],
+)
+def test_explain(opening, explain):
+    query = bind(f"{opening} WITH 1 AS n SELECT n SETTINGS max_threads = 3;")
+    assert (query.explain, query.names, query.settings.max_threads) == (explain, ["n"], 3)
+
+
+def test_scans_are_labelled_as_the_query_names_them():
+    plan = bind("SELECT 1 FROM orders, orders AS o, numbers(1) AS n").plan
+    labels = [node.label for node in nodes(plan) if isinstance(node, Scan)]
+    assert labels == ["orders", "orders AS o", "numbers AS n"]
+
+
+def test_a_sort_keeps_only_the_rows_that_limit_needs():
+    plan = bind("SELECT k FROM orders ORDER BY price LIMIT 10 OFFSET 5").plan
+    assert [node.top for node in nodes(plan) if isinstance(node, Sort)] == [15]
+
+
+def test_tables_of_a_with_that_double_at_each_step_are_refused():
+    steps = (f"t{n + 1} AS (SELECT * FROM t{n} UNION ALL SELECT * FROM t{n})" for n in range(20))
+    sql = f"WITH t0 AS (SELECT 1), {', '.join(steps)} SELECT * FROM t20"
+    assert failure(sql).code == Code.TOO_BIG_AST
 
 
 def nested(template, innermost, times):
@@ -138,6 +174,9 @@ LARGE = {
     "in": f"SELECT k FROM orders WHERE k IN {tuple(range(3000))}",
     "risky": "SELECT k FROM orders WHERE " + " AND ".join(f"{n} % k" for n in range(1500)),
     "joins": chain_of_joins(90),
+    "full joins": chain_of_joins(30).replace("JOIN", "FULL JOIN") + " SETTINGS join_use_nulls = 1",
+    "commas": "SELECT t0.k FROM " + ", ".join(f"orders AS t{n}" for n in range(30)),
+    "union": " UNION ALL ".join(["SELECT k FROM orders"] * 300),
     "doubling": nested("SELECT k + k AS k FROM ({})", "SELECT k FROM orders", 40) + " WHERE k > 0",
 }
 

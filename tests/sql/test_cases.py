@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import column_client
-from harness.judge import Answer, Failure, read_statements, start_judge
+from harness.judge import Answer, Failure, is_ordered, read_statements, start_judge
 
 HERE = Path(__file__).parent
 JOIN_SETTINGS = [
@@ -30,14 +30,14 @@ def judge(clickhouse, tmp_path_factory):
         yield judge
 
 
-@cases("select", "expressions")
+@cases("select", "expressions", "grouping", "ordering", "nesting", "arrays")
 def test_same_answer(judge, sql):
-    expected = judge.theirs(sql)
+    expected = judge.theirs(sql, ordered=is_ordered(sql))
     assert isinstance(expected, Answer)
-    assert judge.ours(sql) == expected
+    assert judge.ours(sql, ordered=is_ordered(sql)) == expected
 
 
-@cases("joins")
+@cases("joins", "join_kinds")
 def test_same_answer_however_the_join_runs(judge, sql):
     expected = judge.theirs(sql)
     assert isinstance(expected, Answer)

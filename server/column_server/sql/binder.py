@@ -14,7 +14,7 @@ from column_server.sql.clauses import ClauseBinder
 from column_server.sql.context import Context, Enclosing, NamedPlan, Relation, Shared
 from column_server.sql.expressions import ExpressionBinder
 from column_server.sql.joins import JoinBinder
-from column_server.sql.scope import DATABASE, Origin, Scope, ScopeColumn
+from column_server.sql.scope import DATABASE, Origin, Scope, ScopeColumn, suggestion
 from column_server.sql.subqueries import ONE_ROW
 from column_server.sql.syntax import (
     JoinClause,
@@ -28,6 +28,7 @@ from column_server.sql.syntax import (
     UnionOf,
 )
 
+_COST_OF_A_QUERY = 20
 # These say what a query means, not how to run it, so they end with their subquery.
 _LOCAL_SETTINGS = {"join_use_nulls", "session_timezone"}
 
@@ -61,7 +62,7 @@ class Binder:
             plan, scope = self._from(query, expressions, context)
             result = ClauseBinder(query, scope, expressions, self._new_field).bind(plan)
         # A few WITH tables that each read the last one twice can stand for billions, too.
-        self._shared.budget.spend(len(result.names))
+        self._shared.budget.spend(_COST_OF_A_QUERY + len(result.names))
         self.execution_settings |= {
             name: value for name, value in query.settings.items() if name not in _LOCAL_SETTINGS
         }
@@ -136,7 +137,7 @@ class Binder:
                 return self._source(*defined)
             case TableName(database, name):
                 check_database(database)
-                return self.scan(self._catalog.table(name), name + suffix)
+                return self.scan(self._stored(name, context), name + suffix)
             case Remote(address, text, user, password):
                 table = self._catalog.remote(address, text, user, password, context.settings)
                 return self.scan(table, f"remote({address}){suffix}")
@@ -145,6 +146,15 @@ class Binder:
             case Select() | UnionOf() as subquery:
                 next(self._shared.subquery_numbers)
                 return self.query(subquery, context)
+
+    def _stored(self, name: str, context: Context) -> Table:
+        try:
+            return self._catalog.table(name)
+        except QueryError as error:
+            defined = (each for tables in context.tables for each in tables)
+            if error.code != Code.UNKNOWN_TABLE or not (hint := suggestion(name, defined)):
+                raise
+            raise QueryError(error.code, f"Unknown table {name!r}{hint}") from None
 
     def _numbers(self, arguments: Sequence[Node], context: Context) -> Numbers:
         if len(arguments) > 3:

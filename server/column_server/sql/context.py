@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -18,6 +18,11 @@ from column_server.sql.syntax import Node, Query, Source
 class Named(NamedTuple):
     name: str
     expression: Expression
+
+
+def call_name(function: str, arguments: Sequence[Named]) -> str:
+    names = ", ".join(argument.name for argument in arguments)
+    return {"array": f"[{names}]", "tuple": f"({names})"}.get(function, f"{function}({names})")
 
 
 class NamedPlan(NamedTuple):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import difflib
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from column_codec.types import DataType
-from column_server.errors import Code, QueryError
-from column_server.expressions import Expression, Field
+from column_server.errors import Code, QueryError, unsupported
+from column_server.expressions import Expression, Field, fields_of
 from column_server.sql.syntax import Name
 
 DATABASE = "default"
@@ -121,6 +121,11 @@ class Scope:
         distinct = (q for q in choices if not any(q in rival.qualifiers for rival in rivals))
         return ".".join((*next(distinct, choices[-1]), column.name))
 
+    def forbid_parameters(self, values: Iterable[Expression], what: str) -> None:
+        """For what needs a node of the plan, which a lambda's body cannot have."""
+        if any(not fields_of(value).isdisjoint(self.parameters.values()) for value in values):
+            raise unsupported(f"{what} over a lambda's parameter")
+
     @cached_property
     def _items(self) -> dict[str, ScopeColumn]:
         return {column.name: column for column in self.columns if column.is_item}
@@ -146,11 +151,16 @@ class Scope:
         origins = [origin for origin in self.origins if qualifier in origin.qualifiers]
         return [origin for origin in origins if origin.qualifiers[0] == qualifier] or origins
 
-    def unknown(self, name: Name, aliases: Collection[str] = ()) -> QueryError:
-        """`aliases` are only offered as suggestions."""
-        known = [*aliases, *(column.name for column in self.columns)]
+    def unknown(self, name: Name, others: Collection[str] = ()) -> QueryError:
+        """`others` are more names to suggest."""
+        known = [*others, *(column.name for column in self.columns)]
         if len(name.parts) > 1:
             known += [".".join((*q, c.name)) for c in self.columns for q in c.origin.qualifiers]
-        near = difflib.get_close_matches(str(name), set(known) - {str(name)}, n=1)
-        hint = f". Maybe you meant {near[0]!r}" if near else ""
+        hint = suggestion(str(name), known)
         return QueryError(Code.UNKNOWN_IDENTIFIER, f"Unknown column {str(name)!r}{hint}")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """To end a message with. Empty if no name is close."""
+    near = difflib.get_close_matches(name, set(known) - {name}, n=1)
+    return f". Maybe you meant {near[0]!r}" if near else ""

@@ -59,7 +59,7 @@ class SubqueryBinder:
             if len(needles) != len(plan.fields):
                 raise QueryError(
                     Code.NUMBER_OF_COLUMNS_DOESNT_MATCH,
-                    f"IN has {len(needles)} columns on its left and {len(plan.fields)} on its right",
+                    f"IN compares {len(needles)} columns with {len(plan.fields)}",
                 )
             typed, members = zip(*map(self._comparable, needles, plan.fields), strict=True)
             return self._project(plan, members), typed

@@ -176,7 +176,10 @@ def _comparison(node: exp.Expr) -> Node:
     allow_only(node, "this", "expression", "negate")
     # ClickHouse gives comparisons one precedence and BETWEEN a lower one; sqlglot does neither.
     right = node.expression
-    if isinstance(right, exp.Predicate | exp.Not) or _is_between(node.this):
+    if isinstance(right, exp.All | exp.Any):
+        raise unsupported(f"A comparison with {right.key.upper()}")
+    is_test = isinstance(right, exp.Predicate | exp.Not) and not isinstance(right, exp.Exists)
+    if is_test or _is_between(node.this):
         raise unsupported("A chain of comparisons without parentheses")
     function = _COMPARISONS[type(node)]
     return _apply(_NEGATIONS[function] if node.args.get("negate") else function, [node.this, right])

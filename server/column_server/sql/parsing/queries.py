@@ -49,8 +49,7 @@ def convert_query(node: exp.Expr) -> syntax.Query:
 
 def _union(node: exp.Union) -> syntax.UnionOf:
     allow_only(node, "this", "expression", "distinct", "with_", "settings")
-    if (distinct := node.args.get("distinct")) is None:
-        raise QueryError(Code.EXPECTED_ALL_OR_DISTINCT, "ALL or DISTINCT must follow UNION")
+    distinct = bool(node.args.get("distinct"))
     first, rest = node.this, [node.expression]
     while isinstance(first, exp.Union) and first.args.get("distinct") is distinct:
         allow_only(first, "this", "expression", "distinct")

@@ -6,6 +6,7 @@ from column_server.errors import Code, QueryError, unsupported
 
 # sqlglot's names for nodes and arguments, where they are not the SQL keyword.
 _KEYWORDS = {
+    "Aliases": "A function with parameters before its arguments",
     "Column.catalog": "A name of more than three parts",
     "Concat": "A string directly after another",
     "Dot": "Access to a member with a dot",

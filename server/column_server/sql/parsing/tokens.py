@@ -24,6 +24,7 @@ from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
 
 from column_codec.quoting import quote_string
+from column_server.errors import Code, QueryError
 from column_server.functions.type_names import FAMILIES
 from column_server.sql.parsing.literals import unescape_text
 from column_server.sql.parsing.strict import syntax_error
@@ -46,7 +47,7 @@ _BEFORE_OPERAND = {
 }
 # Words that can precede a parenthesis where an operand is due, and still not name a function.
 _NOT_FUNCTIONS = {T.SELECT, T.DISTINCT, T.ALL, T.FROM, T.JOIN, T.WITH, T.CASE, T.WHEN, T.NOT}
-_NOT_FUNCTIONS |= {T.EXISTS, T.EXCEPT, T.INTERVAL}
+_NOT_FUNCTIONS |= {T.EXISTS, T.EXCEPT, T.INTERVAL, T.ON, T.ROLLUP, T.CUBE}
 _TYPED_LITERALS = {"DATE": "toDate", "TIMESTAMP": "toDateTime"}
 _UNITS = ("YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND")
 _EXTRACTED = {unit: f"to{unit.title()}" for unit in _UNITS}
@@ -86,9 +87,12 @@ class _Disguiser:
         """The tokens inside one pair of brackets, or outside all."""
         self._check_grammar(start, stop)
         operand_due, at = True, start
+        opens, closes = self._aliased_keys(start, stop)
         while at < stop:
             token, kind = self._tokens[at], self._kinds[at]
             end = self._closer.get(at, at)
+            if at in opens:
+                yield stand_in(token, T.L_PAREN, "(")
             if kind in _CLOSERS:
                 group = [token, *self.level(at + 1, end), self._tokens[end]]
                 is_set = kind is T.L_BRACKET and self._kinds[at - 1] is T.IN
@@ -116,10 +120,26 @@ class _Disguiser:
                 yield stand_in(token, kind := T.MOD, "%")
             else:
                 yield self._verbatim(token)
+            if at in closes:
+                yield stand_in(token, T.R_PAREN, ")")
             if kind is not T.NOT:
                 # A star where an operand is due is that operand, not a multiplication.
                 operand_due = kind in _BEFORE_OPERAND and not (kind is T.STAR and operand_due)
             at = end + 1
+
+    def _aliased_keys(self, start: int, stop: int) -> tuple[set[int], set[int]]:
+        """The first and last tokens of each `key AS alias`, which sqlglot needs in parentheses."""
+        opens, closes, first = set(), set(), None
+        for at in self._outermost(start, stop):
+            kind = self._kinds[at]
+            if kind in (T.GROUP_BY, T.ORDER_BY) or (kind is T.COMMA and first):
+                first = at + 1
+            elif kind in (T.SELECT, *_CLAUSES):
+                first = None
+            elif kind is T.ALIAS and first:
+                opens.add(first)
+                closes.add(at + 1)
+        return opens, closes
 
     def _is_call(self, at: int) -> bool:
         return (
@@ -163,7 +183,7 @@ class _Disguiser:
         yield from (self._tokens[at + 1], *arguments, self._tokens[end])
 
     def _call_with_from(self, at: int, end: int, outermost: dict[T, int]) -> list[Token] | None:
-        """`EXTRACT(unit FROM d)`, `SUBSTRING(s FROM 1 FOR 2)` and `TRIM(BOTH c FROM s)` as plain calls."""
+        """EXTRACT, SUBSTRING and TRIM, whose arguments FROM divides, as plain calls."""
         name, first, split = self._tokens[at], at + 2, outermost.get(T.FROM)
         if split is None:
             return None
@@ -219,6 +239,10 @@ class _Disguiser:
                 raise self._unexpected(at, "something must follow")
             if kind is T.COMMA and after in (T.SEMICOLON, *_CLAUSES):
                 raise self._unexpected(at, "something must follow")
+            if kind in (T.ASC, T.DESC) and after in (T.ASC, T.DESC):
+                raise self._unexpected(at, "no second direction can follow")
+            if kind is T.UNION and after in QUERY_OPENERS:
+                raise QueryError(Code.EXPECTED_ALL_OR_DISTINCT, "ALL or DISTINCT must follow UNION")
             if kind is T.USING and T.DOT in self._kinds[at : self._closer.get(at + 1, at + 3)]:
                 raise self._unexpected(at, "a name with a dot cannot follow")
             if kind in (T.SELECT, T.UNION):

@@ -1,0 +1,55 @@
+SELECT * FROM a RIGHT JOIN b ON a.k = b.k
+SELECT * FROM a FULL OUTER JOIN c ON a.k = c.k
+SELECT * FROM a RIGHT OUTER JOIN c ON a.s = c.s SETTINGS join_use_nulls = 1
+SELECT * FROM d FULL JOIN c ON s = label SETTINGS join_use_nulls = 1
+SELECT * FROM nothing FULL JOIN a ON a.k = nothing.k
+SELECT * FROM a RIGHT JOIN nothing ON a.k = nothing.k
+SELECT * FROM (SELECT k + 1 AS n, 5 AS five FROM a) AS t RIGHT JOIN b ON n = y
+SELECT * FROM a CROSS JOIN d
+SELECT * FROM a, nothing
+SELECT * FROM a, b, c WHERE a.s = b.s AND c.k = a.k
+SELECT a.k, id FROM a, b RIGHT JOIN d ON y = id
+SELECT x, y, z FROM a FULL JOIN b ON x = y FULL JOIN c ON z = y SETTINGS join_use_nulls = 1
+
+-- Conditions
+SELECT * FROM a JOIN c ON a.k > c.k
+SELECT * FROM a JOIN c ON a.k = c.k OR a.s = c.s
+SELECT * FROM a LEFT JOIN c ON a.k = c.k AND x > z
+SELECT * FROM a LEFT JOIN b ON x < y SETTINGS join_use_nulls = 1
+SELECT * FROM a RIGHT JOIN b ON a.s = b.s AND x > 0 AND y < 2
+SELECT * FROM a FULL JOIN b ON a.s = b.s AND x >= y AND x > 0
+SELECT * FROM a LEFT JOIN d ON 1
+SELECT * FROM a FULL JOIN d ON 0
+
+-- SEMI, ANTI and ANY. Where several rows match, which one is passed on is not defined.
+SELECT * FROM a LEFT SEMI JOIN c ON a.k = c.k
+SELECT * FROM a SEMI LEFT JOIN c ON a.k = c.k SETTINGS join_use_nulls = 1
+SELECT a.* FROM a SEMI JOIN b ON a.s = b.s AND x >= y
+SELECT * FROM c RIGHT SEMI JOIN a ON a.k = c.k SETTINGS join_use_nulls = 1
+SELECT * FROM a LEFT SEMI JOIN nothing USING k
+SELECT * FROM a LEFT ANTI JOIN c ON a.k = c.k
+SELECT * FROM a ANTI JOIN b ON a.s = b.s
+SELECT * FROM a ANTI JOIN b ON a.s = b.s AND x = y
+SELECT * FROM a LEFT ANTI JOIN b ON a.s = b.s SETTINGS join_use_nulls = 1
+SELECT * FROM a RIGHT ANTI JOIN b ON a.s = b.s
+SELECT * FROM a RIGHT ANTI JOIN c ON a.k = c.k
+SELECT * FROM a LEFT ANTI JOIN nothing ON a.k = nothing.k
+SELECT *, b.s FROM a LEFT ANTI JOIN b USING s
+SELECT *, b.s FROM b RIGHT ANTI JOIN a USING s
+SELECT * FROM a LEFT ANY JOIN c ON a.k = c.k
+SELECT a.*, b.s FROM a ANY LEFT JOIN b USING s SETTINGS join_use_nulls = 1
+SELECT * FROM c RIGHT ANY JOIN a ON a.k = c.k
+SELECT a.s, b.s FROM a ANY JOIN b ON a.s = b.s
+SELECT a.s, x FROM a INNER ANY JOIN b ON a.s = b.s AND x > 0
+
+-- USING
+SELECT *, a.s, b.s FROM a RIGHT JOIN b USING s
+SELECT *, a.s, c.s FROM a RIGHT JOIN c USING s SETTINGS join_use_nulls = 1
+SELECT *, a.k, c.k FROM a FULL JOIN c USING k
+SELECT *, b.s FROM a FULL JOIN b USING s
+SELECT *, a.s AS own, c.s FROM a FULL JOIN c USING s SETTINGS join_use_nulls = 1
+SELECT * FROM a FULL JOIN c USING (k, s) WHERE s != 'one'
+SELECT s, z FROM c FULL JOIN (SELECT s FROM c WHERE z > 1) AS t USING s
+SELECT s, x, y, z FROM a FULL JOIN b USING s FULL JOIN c USING s
+SELECT s, x, y, z FROM a RIGHT JOIN b USING s LEFT JOIN c USING s
+SELECT s, x, y, z FROM a JOIN b USING s RIGHT JOIN c USING s SETTINGS join_use_nulls = 1
