@@ -4,10 +4,12 @@ from collections.abc import Callable
 
 from column_server.errors import Code, QueryError
 from column_server.optimizer.choose_build_sides import choose_build_sides
+from column_server.optimizer.decorrelate import decorrelate
 from column_server.optimizer.plant_runtime_filters import plant_runtime_filters
 from column_server.optimizer.prune_columns import prune_columns
 from column_server.optimizer.push_down_filters import push_down_filters
 from column_server.optimizer.reorder_joins import reorder_joins
+from column_server.optimizer.sink_semi_joins import sink_semi_joins
 from column_server.plan import Plan
 from column_server.settings import Settings
 
@@ -15,7 +17,9 @@ __all__ = ["optimize"]
 
 # Where the filters end up decides both which columns are needed and which side is smaller.
 _RULES: tuple[Callable[[Plan, Settings], Plan], ...] = (
+    decorrelate,
     push_down_filters,
+    sink_semi_joins,
     reorder_joins,
     prune_columns,
     choose_build_sides,
