@@ -10,6 +10,11 @@ from libc.string cimport memcmp, memcpy
 cdef extern from *:
     ctypedef long long int128 "__int128"
     ctypedef unsigned long long uint128 "__uint128_t"
+    void prefetch "__builtin_prefetch"(const void *address) noexcept nogil
+
+cdef enum:
+    LOOKAHEAD = 32
+    CACHED_BYTES = 1 << 18
 
 ctypedef fused number_t:
     int8_t
@@ -29,16 +34,24 @@ ctypedef fused total_t:
 
 
 cdef inline const uint32_t *_address(const uint32_t[::1] positions):
-    return NULL if positions is None else &positions[0]
+    if positions is None:
+        return NULL
+    return &positions[0]
+
+
+cdef inline Py_ssize_t _rows_to_prefetch(const uint32_t[:] groups, Py_ssize_t entry_bytes):
+    return groups.shape[0] - LOOKAHEAD if entry_bytes > CACHED_BYTES else 0
 
 
 def count(const uint32_t[:] groups, uint64_t[::1] totals):
-    cdef Py_ssize_t row
+    cdef Py_ssize_t row, prefetched = _rows_to_prefetch(groups, 8 * totals.shape[0])
     if not groups.strides[0]:
         totals[groups[0]] += groups.shape[0]
         return
     with nogil:
         for row in range(groups.shape[0]):
+            if row < prefetched:
+                prefetch(&totals[groups[row + LOOKAHEAD]])
             totals[groups[row]] += 1
 
 
@@ -49,11 +62,13 @@ def add(
     total_t[::1] totals,
 ):
     cdef const uint32_t *at = _address(positions)
-    cdef Py_ssize_t row
+    cdef Py_ssize_t row, prefetched = _rows_to_prefetch(groups, 8 * totals.shape[0])
     cdef total_t total = 0
     with nogil:
         if groups.strides[0]:
             for row in range(groups.shape[0]):
+                if row < prefetched:
+                    prefetch(&totals[groups[row + LOOKAHEAD]])
                 totals[groups[row]] += <total_t>values[at[row] if at else row]
         else:
             for row in range(groups.shape[0]):
@@ -82,14 +97,17 @@ def add_decimals(
     cdef const uint32_t *at = _address(positions)
     cdef uint128 *sums = <uint128 *>&totals[0]
     cdef uint128 total = 0
-    cdef Py_ssize_t row
+    cdef const uint8_t *units = &values[0]
+    cdef Py_ssize_t row, prefetched = _rows_to_prefetch(groups, totals.shape[0])
     with nogil:
         if groups.strides[0]:
             for row in range(groups.shape[0]):
-                sums[groups[row]] += _units(&values[0], width, at[row] if at else row)
+                if row < prefetched:
+                    prefetch(&sums[groups[row + LOOKAHEAD]])
+                sums[groups[row]] += _units(units, width, at[row] if at else row)
         else:
             for row in range(groups.shape[0]):
-                total += _units(&values[0], width, at[row] if at else row)
+                total += _units(units, width, at[row] if at else row)
             sums[groups[0]] += total
 
 

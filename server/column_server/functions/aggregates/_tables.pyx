@@ -17,17 +17,19 @@ cdef enum:
 def number_dense(
     const int64_t[::1] words, int64_t least, uint32_t[::1] slots, uint32_t count, uint32_t[::1] out
 ):
-    cdef Py_ssize_t row
+    cdef Py_ssize_t row, rows = words.shape[0]
     cdef uint32_t *slot
-    cdef uint32_t is_new
+    cdef uint32_t number, is_new
     with nogil:
-        for row in range(words.shape[0]):
+        for row in range(rows):
+            if row + 2 * LOOKAHEAD < rows:
+                prefetch(&slots[words[row + 2 * LOOKAHEAD] - least])
             # No branch: in clustered keys, where a run ends cannot be predicted.
             slot = &slots[words[row] - least]
-            is_new = slot[0] == 0
+            number = slot[0]
+            is_new = number == 0
             count += is_new
-            slot[0] |= count & -is_new
-            out[row] = slot[0]
+            out[row] = slot[0] = number | (count & -is_new)
     return count
 
 
@@ -63,8 +65,9 @@ def number_words(
         for row in range(rows):
             out[row] = _tag(&keys[row, 0], width)
         for row in range(rows):
-            if row + LOOKAHEAD < rows:
-                prefetch(&slots[out[row + LOOKAHEAD] & mask])
+            if row + 2 * LOOKAHEAD < rows:
+                prefetch(&slots[out[row + 2 * LOOKAHEAD] & mask])
+                prefetch(&held[<uint32_t>slots[out[row + LOOKAHEAD] & mask] * width] - 1)
             key, tag = &keys[row, 0], out[row]
             position = tag & mask
             while True:

@@ -73,7 +73,10 @@ def aggregate(
     if len(arguments) not in _ARGUMENT_COUNTS[function]:
         raise _wrong_count(name, len(arguments) + (condition is not None))
     request = Request(function, [each.type for each in arguments], [], settings)
-    return AggregateCall(function, tuple(arguments), _result_type(request), condition)
+    data_type = _result_type(request)
+    if condition is not None and isinstance(inner := without_wrappers(data_type), TupleOf):
+        data_type = inner  # ClickHouse's -If forms never make a Tuple Nullable.
+    return AggregateCall(function, tuple(arguments), data_type, condition)
 
 
 def value_of_no_rows(call: AggregateCall) -> Constant:
@@ -108,7 +111,9 @@ def _result_type(request: Request) -> DataType:
         return UINT64
     if NOTHING in types:
         return NULL
-    result = _without_dictionaries(types[0])
+    result = types[0]
+    if "LowCardinality(" in result.name and result.parts:
+        raise request.unsupported()  # ClickHouse would strip the inner dictionaries too.
     if name == "groupArray":
         return ArrayOf(result)
     if name in ("sum", "avg"):
@@ -128,9 +133,3 @@ def _require_addable(data_type: DataType, request: Request) -> None:
     is_summed_enum = request.name == "sum" and isinstance(data_type, Enum)
     if not (is_summed_enum or isinstance(data_type, Numeric | Decimal)):
         raise request.illegal()
-
-
-def _without_dictionaries(data_type: DataType) -> DataType:
-    if "LowCardinality(" in data_type.name and data_type.parts:
-        raise unsupported(f"Aggregating values of type {data_type}")
-    return data_type

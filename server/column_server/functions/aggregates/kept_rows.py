@@ -22,6 +22,7 @@ from column_codec.columns.sorting import dense_ranks, sort_keys
 from column_codec.memory import Array, allocate, converted, joined
 from column_codec.types import DataType
 from column_codec.types.arrays import ArrayOf
+from column_codec.types.decimals import Decimal
 from column_codec.types.numbers import UINT32
 from column_server.functions.aggregates import _folds
 from column_server.functions.aggregates.numbering import Numbering
@@ -174,6 +175,14 @@ def is_number(data_type: DataType) -> bool:
 
 def _ranks(plain: Column, is_max: bool) -> Array:
     """Integers in the order of the values. NaN loses to everything."""
+    if (
+        isinstance(plain, FixedColumn)
+        and isinstance(plain.type, Decimal)
+        and plain.widest_row == 16
+    ):
+        low, high = plain.data.view(np.int64).reshape(-1, 2).T
+        if np.array_equal(high, low >> 63):  # As most sums do, they fit 64 bits.
+            return np.ascontiguousarray(low)
     if not (isinstance(plain, FixedColumn) and is_number(plain.type)):
         return converted(dense_ranks(sort_keys(plain)), np.int64)
     data, bounds = plain.data, np.iinfo(np.int64)

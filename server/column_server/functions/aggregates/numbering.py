@@ -133,7 +133,7 @@ def _under_one_index(keys: Sequence[Column]) -> tuple[list[Column], Index] | Non
     used = combined.used_rows()
     digits = np.unravel_index(used.positions.astype(np.intp), sizes)
     rows = {
-        index: Index(digit.view(np.uint64), index.source_rows)
+        index: Index(digit.astype(np.uint64), index.source_rows)
         for index, digit in zip(indexes, digits, strict=True)
     }
     nested = [

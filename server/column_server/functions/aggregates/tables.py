@@ -61,6 +61,7 @@ class WordTable(_Table):
         self._dense: Array | None = np.zeros(0, np.uint32)
         self._least = 0
         """The word that the first dense slot stands for."""
+        self._used = range(0)
 
     def number(self, words: Sequence[Array]) -> Array:
         rows = len(words[0])
@@ -88,22 +89,21 @@ class WordTable(_Table):
             return None
         start, stop = int(words.min()), int(words.max()) + 1
         if not self.count:
-            self._least = start
-        old_start, old_stop = self._least, self._least + len(old)
-        if old_start <= start and stop <= old_stop:
+            self._least, self._used = start, range(start, start)
+        was = self._used
+        self._used = range(min(start, was.start), max(stop, was.stop))
+        start, stop = self._used.start, self._used.stop
+        if self._least <= start and stop <= self._least + len(old):
             return old
-        start, stop = min(start, old_start), max(stop, old_stop)
-        most = max(_ALWAYS_DENSE_SLOTS, _DENSE_SLOTS_PER_KEY * (self.count + len(words)))
-        if stop - start > most:
+        span = stop - start
+        if span > max(_ALWAYS_DENSE_SLOTS, _DENSE_SLOTS_PER_KEY * (self.count + len(words))):
             self._switch_to_hashing(old)
             return None
-        # Doubling, towards the side that overflowed, keeps the copying linear.
-        if start < old_start:
-            start = max(start - len(old), _LEAST_WORD)
-        if stop > old_stop:
-            stop += len(old)
-        self._least, self._dense = start, _zeros(stop - start, np.uint32)
-        self._dense[old_start - start : old_stop - start] = old
+        # Room to spare, on the side that is moving, keeps the copying linear.
+        least = max(start - len(was), _LEAST_WORD) if start < was.start else start
+        self._dense = _zeros(stop + len(was) * (stop > was.stop) - least, np.uint32)
+        self._dense[was.start - least :][: len(was)] = old[was.start - self._least :][: len(was)]
+        self._least = least
         return self._dense
 
     def _switch_to_hashing(self, dense: Array) -> None:

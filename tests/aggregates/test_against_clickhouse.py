@@ -1,0 +1,113 @@
+"""Every aggregate function and kind of key over every type, judged by a real ClickHouse."""
+
+from pathlib import Path
+
+import pytest
+
+import column_client
+from harness.judge import Answer, Failure, start_judge
+
+NUMBERS = ["i8", "u16", "i32", "i64", "u64", "f32", "f64", "flag", "d32", "d64", "d128"]
+NUMBERS += ["null_i8", "null_d64"]
+OTHERS = ["day", "day32", "moment", "instant", "s", "fixed3", "fixed4", "e", "uuid", "ip"]
+OTHERS += ["low", "low_null", "null_s", "numbers", "texts", "pair"]
+COLUMNS = NUMBERS + OTHERS
+# Small blocks give each thread groups of its own to merge.
+SETTINGS = [{}, {"max_block_size": 70}]
+SHAPES = [
+    "SELECT {} FROM t",
+    "SELECT {} FROM t WHERE id > 1000",
+    "SELECT k, {} FROM t GROUP BY k",
+    "SELECT k, {} FROM t WHERE id > 1000 GROUP BY k",
+]
+JOINED = "SELECT name, {} FROM t JOIN side ON k = side_k GROUP BY name"
+
+
+@pytest.fixture(scope="module")
+def judge(clickhouse, tmp_path_factory):
+    tables = Path(__file__).with_name("tables.sql")
+    with start_judge(clickhouse, "aggregates", tables, tmp_path_factory.mktemp("tables")) as judge:
+        yield judge
+
+
+def check(judge, sql):
+    expected = judge.theirs(sql)
+    assert isinstance(expected, Answer)
+    for settings in SETTINGS:
+        assert judge.ours(sql, settings) == expected, (sql, settings)
+
+
+def with_if_forms(calls):
+    conditional = [call.replace("(", "If(", 1)[:-1] + ", null_i8 > 90)" for call in calls]
+    return ", ".join(calls + conditional)
+
+
+@pytest.mark.parametrize("x", COLUMNS)
+def test_functions_of_any_order(judge, x):
+    calls = [f"{name}({x})" for name in ("count", "min", "max", "uniqExact")]
+    calls += [f"uniqExact({x}, flag)"] + [f"sum({x})", f"avg({x})"] * (x in NUMBERS)
+    for shape in [*SHAPES, JOINED]:
+        check(judge, shape.format(with_if_forms(calls)))
+
+
+@pytest.mark.parametrize("x", COLUMNS)
+def test_functions_that_follow_the_order_of_rows(judge, x):
+    # ClickHouse leaves open which row wins a tie, so tied rows must show the same value.
+    calls = [f"groupArray({x})", f"argMax({x}, id)", f"argMin({x}, nullIf(id, 0))"]
+    calls += [f"argMin(cityHash64({x}), {x})", f"argMax(cityHash64({x}), {x})"]
+    for shape in SHAPES:
+        check(judge, shape.format(with_if_forms(calls)))
+    check(judge, f"SELECT any({x}), anyIf({x}, id > 200), anyIf({x}, id > 1000) FROM t")
+
+
+@pytest.mark.parametrize("x", COLUMNS)
+def test_keys(judge, x):
+    check(judge, f"SELECT {x}, count(), sum(id) FROM t GROUP BY {x}")
+    check(judge, f"SELECT {x}, k, low, sum(id) FROM t GROUP BY {x}, k, low")
+    check(judge, f"SELECT {x}, name, sum(price) FROM t JOIN side ON k = side_k GROUP BY {x}, name")
+    check(judge, f"SELECT groupArray(v) FROM (SELECT DISTINCT {x} AS v FROM t)")
+
+
+@pytest.mark.parametrize("x", COLUMNS)
+def test_city_hash(judge, x):
+    check(judge, f"SELECT id, cityHash64({x}), cityHash64(id, {x}, 'a', {x}) FROM t")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT length(text), cityHash64(text) FROM texts",
+        "SELECT cityHash64(), cityHash64(NULL), cityHash64([]), cityHash64(-0.), cityHash64([[1]])",
+        "SELECT count(NULL), sum(NULL), uniqExact(NULL), groupArray(NULL), argMin(id, NULL) FROM t",
+        "SELECT sumIf(id, NULL), countIf(NULL), minIf(null_i8, NULL), sumIf(id, flag) FROM t",
+        "SELECT sum(2), avg(0.5), min('a'), any(day), uniqExact(1), sum(e), COUNT(*) FROM t",
+        "SELECT count(DISTINCT s), count(DISTINCT k, null_s), max(DISTINCT i8) FROM t",
+        "SELECT min(x), max(x) FROM (SELECT sum(d32) AS x FROM t GROUP BY u16)",
+        "SELECT id % 50 AS r, any(id % 10), any(toString(id % 25)) FROM t GROUP BY r",
+        "SELECT 'a' AS c, low, count() FROM t GROUP BY c, low",
+        "SELECT f32 * 0 AS zero, count() FROM t GROUP BY zero",
+        "SELECT name, price, min(s), argMax(s, id) FROM t JOIN side ON k = side_k GROUP BY 1, 2",
+        "SELECT DISTINCT name, low_null FROM t LEFT JOIN side ON k = side_k",
+    ],
+)
+def test_same_answer(judge, sql):
+    check(judge, sql)
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["sum(s)", "sum(day)", "avg(e)", "sumIf(id, u16)", "count(id, k)", "argMin(id)", "sum()"],
+)
+def test_same_error(judge, call):
+    expected = judge.theirs(sql := f"SELECT {call} FROM t")
+    assert isinstance(expected, Failure)
+    assert judge.ours(sql) == expected
+
+
+@pytest.mark.parametrize(
+    ("call", "name"),
+    [("avg(day)", "avg"), ("sum(DISTINCT id)", "DISTINCT"), ("median(id)", "median")],
+)
+def test_refused_by_name(judge, call, name):
+    with pytest.raises(column_client.Error, match=f"{name}.* not supported"):
+        judge.connection.query(f"SELECT {call} FROM t")

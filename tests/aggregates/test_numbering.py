@@ -1,0 +1,41 @@
+"""Equal rows get equal numbers, whatever the tables have had to do to make room."""
+
+import numpy as np
+import pytest
+
+from column_codec import Block
+from column_server.functions.aggregates.numbering import Numbering
+
+RANDOM = np.random.default_rng(0)
+LEAST, GREATEST = -(1 << 63), (1 << 63) - 1
+
+
+def around(middles, spread):
+    return [[middle + RANDOM.integers(-spread, spread, 2000)] for middle in middles]
+
+
+BATCHES = {
+    "rising": around(range(0, 20000, 1000), 900),
+    "falling": around(range(0, -20000, -1000), 900),
+    "spreading": around([0, 3000, -3000, 9000, -20000, 500], 900),
+    "dense, then too wide": around([0, 500, 1 << 40, 0, 1 << 40], 900),
+    "at the least": [[LEAST + np.arange(start, 100)] for start in (20, 5, 0)],
+    "at the greatest": [[GREATEST - np.arange(start, 100)] for start in (20, 5, 0)],
+    "both ends": [[np.array([LEAST, GREATEST, 0, LEAST])], [np.array([GREATEST, 1])]],
+    "pairs": [list(RANDOM.integers(0, 150, (2, 2000))) for _ in range(10)],
+    "strings": [[list(map(str, RANDOM.integers(0, 9000, 2000)))] for _ in range(10)],
+}
+
+
+@pytest.mark.parametrize("name", BATCHES)
+def test_numbers_follow_first_appearance(name):
+    numbering, expected = Numbering(), {}
+    for batch in BATCHES[name]:
+        block = Block.from_data({str(n): values for n, values in enumerate(batch)})
+        known = len(expected)
+        wanted = [expected.setdefault(row, len(expected) + 1) for row in block.rows()]
+        numbers, new = numbering.number_and_find_new(block.columns)
+        assert numbers.tolist() == wanted
+        assert new.positions.tolist() == [
+            wanted.index(number) for number in range(known + 1, len(expected) + 1)
+        ]
