@@ -37,6 +37,10 @@ VALUES = [
     ("DateTime", datetime(2024, 2, 29, 1, 2, 3, tzinfo=UTC)),
     ("DateTime('Asia/Tokyo')", datetime(1970, 1, 1, 0, 0, 3, tzinfo=UTC)),
     ("DateTime64(3)", datetime(2024, 2, 29, 1, 2, 3, 4000, tzinfo=UTC)),
+    ("DateTime64(3)", datetime(1950, 2, 1, 1, 2, 3, 4000, tzinfo=UTC)),
+    ("DateTime64(0, 'Asia/Tokyo')", datetime(2024, 2, 29, tzinfo=UTC)),
+    ("Array(DateTime)", [datetime(2024, 2, 29, tzinfo=UTC)]),
+    ("Array(DateTime64(3))", [datetime(2024, 2, 29, 1, 2, 3, 4000, tzinfo=UTC)]),
     ("Array(Int32)", [1, -2]),
     ("Array(UInt8)", []),
     ("Array(String)", [AWKWARD, ""]),
@@ -86,7 +90,7 @@ def test_a_value_here_and_in_a_remote_view(ours, theirs, clickhouse, type_name, 
         "SELECT {column:Identifier} FROM numbers({n:UInt8}) LIMIT {n:UInt8}",
         "SELECT number FROM numbers(5) WHERE number IN {ns:Array(UInt8)}",
         "SELECT {day:Date} + INTERVAL {n:UInt8} DAY AS later",
-        "WITH {s:Identifier} AS (SELECT 1) SELECT * FROM {s:Identifier}",
+        "WITH `a\\`b` AS (SELECT 1) SELECT * FROM {s:Identifier}",
     ],
 )
 def test_places_and_names(ours, theirs, sql):
@@ -109,7 +113,6 @@ def test_clickhouse_driver(node, clickhouse):
     ("type_name", "text"),
     [
         ("UInt8", "x"),
-        ("UInt8", "1 + 1"),
         ("Date", "soon"),
         ("Identifier", ""),
         ("Array(UInt8)", ""),

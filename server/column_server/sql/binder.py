@@ -131,6 +131,8 @@ class Binder:
         return NamedPlan(plan, list(source.columns or names))
 
     def _table(self, source: Source, context: Context) -> NamedPlan:
+        if source.columns and not isinstance(source.table, Query):
+            raise unsupported("A list of column names after anything but a subquery")
         suffix = "" if source.alias is None else f" AS {source.alias}"
         match source.table:
             case TableName(None, name) if defined := context.maybe_table(name):

@@ -11,7 +11,7 @@ from column_server.sql.deferred import Unnest, rewrite
 from column_server.sql.expressions import ExpressionBinder
 from column_server.sql.grouping import Grouping, implied_keys
 from column_server.sql.scope import FieldMaker, Scope
-from column_server.sql.syntax import Literal, Node, Select, Star
+from column_server.sql.syntax import Apply, Literal, Node, Select, Star
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class ClauseBinder:
         having = self.expressions.condition(select.having, self.scope) if select.having else None
         order = self._sort_keys(values)
         unnested = [field for field, part in deferred.parts.items() if isinstance(part, Unnest)]
-        if keys or deferred.aggregates:
+        if keys or isinstance(select.group_by, tuple) or deferred.aggregates:
             grouping = Grouping(plan, keys, deferred, self.new_field)
             plan, unnested = grouping.plan, []
             values = list(map(grouping.over_groups, values))
@@ -91,17 +91,17 @@ class ClauseBinder:
     def _group_keys(self, values: Sequence[Expression]) -> list[Expression]:
         if isinstance(self.select.group_by, Star):
             return [key for each in values for key in implied_keys(each, self.expressions.deferred)]
-        return [self._key(node, values) for node in self.select.group_by or ()]
+        return [key for node in self.select.group_by or () for key in self._keys(node, values)]
 
     def _sort_keys(self, values: Sequence[Expression]) -> list[SortKey]:
         return [
             SortKey(key, each.descending, each.nulls_first)
             for each in self.select.order_by
-            for key in (values if isinstance(each.node, Star) else [self._key(each.node, values)])
+            for key in (values if isinstance(each.node, Star) else self._keys(each.node, values))
             if not isinstance(key, Constant)
         ]
 
-    def _key(self, node: Node, values: Sequence[Expression]) -> Expression:
+    def _keys(self, node: Node, values: Sequence[Expression]) -> list[Expression]:
         """An integer is a position in the SELECT list, from the end if it is negative."""
         match node:
             case Literal(int(position)) if not isinstance(position, bool):
@@ -109,8 +109,10 @@ class ClauseBinder:
                     raise QueryError(
                         Code.BAD_ARGUMENTS, f"Position {position} is not in 1 to {len(values)}"
                     )
-                return values[position - (position > 0)]
-        return self.expressions.bind(node, self.scope).expression
+                return [values[position - (position > 0)]]
+            case Apply("tuple", elements):
+                return [self.expressions.bind(each, self.scope).expression for each in elements]
+        return [self.expressions.bind(node, self.scope).expression]
 
     def _row_count(self, node: Node | None, clause: str) -> int | None:
         return None if node is None else self.expressions.row_count(node, self.scope, clause)

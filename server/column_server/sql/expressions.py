@@ -10,11 +10,12 @@ from column_codec.types.numbers import Number
 from column_server import functions
 from column_server.errors import Code, QueryError, unsupported
 from column_server.expressions import Constant, Expression, Field, Lambda, fields_of, substitute
+from column_server.functions.aggregates import calls as aggregate_calls
 from column_server.sql.context import Context, Enclosing, Named, Shared, call_name
 from column_server.sql.deferred import Deferred, Unnest
 from column_server.sql.limits import check_depth
 from column_server.sql.membership import MembershipBinder
-from column_server.sql.scope import Qualifier, Scope, ScopeColumn
+from column_server.sql.scope import Qualifier, Scope, ScopeColumn, suggestion
 from column_server.sql.subqueries import SubqueryBinder
 from column_server.sql.syntax import (
     Aliased,
@@ -197,7 +198,15 @@ class ExpressionBinder:
             function, (subject, *arguments) = "multiIf", arguments
             for at in range(0, len(arguments) - 1, 2):
                 arguments[at] = self._same(subject, arguments[at])
-        return functions.call(function, arguments, self._settings)
+        try:
+            return functions.call(function, arguments, self._settings)
+        except QueryError as error:
+            if error.code != Code.UNKNOWN_FUNCTION:
+                raise
+            # These need a node of the plan, so the scalar functions do not know of them.
+            if hint := suggestion(function, ("arrayJoin", *aggregate_calls.NAMES), cutoff=0.8):
+                raise QueryError(error.code, f"Unknown function {function!r}{hint}") from None
+            raise
 
     def _same(self, *pair: Expression) -> Expression:
         """Equality as CASE sees it: NULL matches NULL."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from column_codec.types import DataType
 from column_codec.types.numbers import BOOL, UINT8
 from column_server import functions
-from column_server.errors import unsupported
+from column_server.errors import Code, QueryError, unsupported
 from column_server.expressions import Call, Expression, Field, fields_of
 from column_server.optimizer.predicates import conjuncts
 from column_server.plan import ArrayJoin, Distinct, Join, JoinKind, Plan, Project, Side, Strictness
@@ -48,24 +48,33 @@ class JoinBinder:
     def array_join(self, rows: Relation, clause: ArrayJoinClause) -> Relation:
         """An item with an alias is a new column. A bare column is replaced by its items."""
         items: dict[Field, Expression] = {}
-        added, replaced = [], {}
+        added: list[ScopeColumn] = []
+        replaced = {}
         for node in clause.items:
             source = node.node if isinstance(node, Aliased) else node
             name, array = self.expressions.bind(source, rows.scope)
             items[item := self.new_field(name, item_type(array, "ARRAY JOIN"))] = array
             if isinstance(node, Aliased):
+                if any(column.name == node.alias for column in added):
+                    raise QueryError(
+                        Code.BAD_ARGUMENTS, f"Two arrays have the alias {node.alias!r}"
+                    )
                 added.append(ScopeColumn(_NO_TABLE, node.alias, item, is_item=True))
             elif isinstance(node, Name):
                 column = rows.scope.maybe_find(node)
                 if column is None or column.expression != array:
                     raise unsupported(f"ARRAY JOIN of the alias {name!r} without a new alias")
-                replaced[column] = replace(column, expression=item, keeps_qualifier=True)
+                replaced[column] = replace(
+                    column, expression=item, is_unnested=True, keeps_qualifier=True
+                )
         self.expressions.deferred.forbid_aggregates(items.values(), "ARRAY JOIN")
         plan = self.expressions.deferred.provide(rows.plan, items.values())
         scope = rows.scope.replacing(replaced)
+        # The items come first, so a qualified name finds them.
+        columns = [*replaced.values(), *rows.scope.columns, *added]
         return Relation(
             ArrayJoin(plan, items, (*rows.plan.fields, *items), clause.keeps_empty),
-            replace(scope, columns=[*scope.columns, *added]),
+            replace(scope, columns=columns),
         )
 
     def _with_subqueries(
@@ -94,6 +103,7 @@ class JoinBinder:
             first, second = (side.scope.find(Name((name,))) for side in (left, right))
             # After an earlier USING, the shared column and its table's own are separate objects.
             own = [c for c in left.scope.columns if (c.origin, c.name) == (first.origin, name)]
+            own = [] if first.is_unnested else own
             common = _using_type(first.expression.type, second.expression.type)
             for column in (first, second, *own):
                 value = column.expression

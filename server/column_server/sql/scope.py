@@ -56,6 +56,8 @@ class ScopeColumn:
     """Whether an INNER JOIN equates it with an earlier column of its name, which it yields to."""
     is_item: bool = False
     """Whether it is the alias of an ARRAY JOIN, which hides columns as any alias does."""
+    is_unnested: bool = False
+    """Whether it is an array's items under the array's name. `t.*` still gives the array."""
     keeps_qualifier: bool = False
     """Whether results call it by the qualifier written, even where none is needed."""
 
@@ -103,7 +105,7 @@ class Scope:
         if not qualifier:
             return self.visible
         if origins := self._named(qualifier):
-            return [column for column in self.columns if column.origin is origins[0]]
+            return [c for c in self.columns if c.origin is origins[0] and not c.is_unnested]
         raise QueryError(Code.UNKNOWN_IDENTIFIER, f"No table in FROM is {str(Name(qualifier))!r}")
 
     def label(self, column: ScopeColumn, aliases: Collection[str], written: Qualifier) -> str:
@@ -160,7 +162,7 @@ class Scope:
         return QueryError(Code.UNKNOWN_IDENTIFIER, f"Unknown column {str(name)!r}{hint}")
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
+def suggestion(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """To end a message with. Empty if no name is close."""
-    near = difflib.get_close_matches(name, set(known) - {name}, n=1)
+    near = difflib.get_close_matches(name, set(known) - {name}, n=1, cutoff=cutoff)
     return f". Maybe you meant {near[0]!r}" if near else ""

@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 
 from column_codec import Block
 from column_codec.columns import Column
+from column_codec.types import DataType
 from column_codec.types.low_cardinality import LowCardinality
 from column_codec.types.numbers import UINT8
 from column_server import functions
 from column_server.catalog.table import MemoryTable
 from column_server.errors import Code, QueryError, unsupported
-from column_server.expressions import Call, Constant, Expression, Field
+from column_server.expressions import Constant, Expression, Field
+from column_server.functions.registry import Overload, Request, register
 from column_server.optimizer.predicates import conjuncts
 from column_server.plan import Join, JoinKind, Plan, Project, Scan, Strictness, SubqueryKind
 from column_server.sql.context import Context, Enclosing, Named, Shared
@@ -127,7 +129,7 @@ class SubqueryBinder:
         marked = Project(plan, {value: value, present: functions.literal(1)})
         one = Scan(ONE_ROW, {self._shared.new_field("dummy", UINT8): "dummy"}, label="one row")
         join = Join(one, marked, JoinKind.LEFT, (), marked.fields, strictness=Strictness.ONLY)
-        checked = Call("requireRow", marked.fields, value.type, _require_row, can_fail=True)
+        checked = self._call("_requireRow", *marked.fields)
         return self._project(join, [checked])
 
     def _project(self, plan: Plan, values: Sequence[Expression]) -> Plan:
@@ -142,11 +144,18 @@ class SubqueryBinder:
         return functions.call(function, arguments, self._context.settings)
 
 
-def _require_row(columns: Sequence[Column]) -> Column:
-    value, present = columns
-    if len(present) and not present[0]:
-        raise QueryError(
-            Code.INCORRECT_RESULT_OF_SCALAR_SUBQUERY,
-            f"A scalar subquery returned no row, and its type {value.type} cannot be NULL",
-        )
-    return value
+@register("_requireRow", 2, sees_nulls=True, sees_dictionaries=True, opaque=DataType)
+def _require_row(request: Request) -> Overload:
+    """The first argument, where the second says that the subquery had a row."""
+    functions.require_condition(request.types[1])
+
+    def check(columns: Sequence[Column]) -> Column:
+        value, present = columns
+        if not functions.truth(present).all():
+            raise QueryError(
+                Code.INCORRECT_RESULT_OF_SCALAR_SUBQUERY,
+                f"A scalar subquery returned no row, and its type {value.type} cannot be NULL",
+            )
+        return value
+
+    return Overload(request.types[0], check, can_fail=True)

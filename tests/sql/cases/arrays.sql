@@ -31,3 +31,6 @@ SELECT z + 1 AS q, arrayMap(z -> z + q, ns) FROM c
 SELECT arrayMap(n -> n + sum(x) + k, [1, 2]) FROM a GROUP BY k
 SELECT arrayMap(n -> n + z, ns) AS sums, count() FROM c GROUP BY sums
 SELECT arrayMap(n -> n + (SELECT 1), ns) FROM c
+SELECT a.* FROM a ARRAY JOIN tags
+SELECT a.tags, z FROM a INNER ARRAY JOIN tags JOIN c ON a.s = c.s
+SELECT tags, n FROM a ARRAY JOIN tags JOIN (SELECT 'p' AS tags, 1 AS n) AS t USING tags

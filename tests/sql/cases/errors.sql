@@ -135,3 +135,6 @@ SELECT arrayMap((m, n) -> m, [1])
 SELECT * FROM numbers(-1)
 SELECT * FROM numbers(1.5)
 SELECT * FROM numbers(1, 2, 3, 4)
+SELECT n FROM a ARRAY JOIN tags AS n, tags AS n
+SELECT k FROM a GROUP BY ()
+SELECT k FROM a GROUP BY (1, 1)

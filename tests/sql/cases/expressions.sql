@@ -66,7 +66,7 @@ SELECT CAST(if(z = 1, [true], ns), 'Array(UInt8)') FROM c
 
 -- Intervals, and functions with a grammar of their own
 SELECT day + INTERVAL 1 MONTH, day - interval '90' day, INTERVAL 2 YEARS + day FROM d
-SELECT day + INTERVAL '2 day', day + INTERVAL id + 1 WEEK, day + INTERVAL -1 QUARTER + 1 FROM d
+SELECT day + INTERVAL '2 day', day + INTERVAL id + 1 WEEK, day - INTERVAL -1 QUARTER + 1 FROM d
 SELECT day + INTERVAL 1 DAY AS next, day + INTERVAL (id) HOUR later FROM d
 SELECT extract(quarter FROM day), EXTRACT(HOUR FROM toDateTime(7200)) FROM d
 SELECT trim(BOTH 'o' FROM s), TRIM(LEADING 'm' FROM s), position('n' IN s) FROM a

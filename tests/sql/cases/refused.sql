@@ -61,3 +61,5 @@ SELECT * FROM a FULL ANY JOIN b USING s -- FULL ANY
 SELECT * FROM a ANY JOIN b ON a.s = b.s AND x > y -- INNER ANY
 SELECT * FROM a JOIN b ON arrayJoin(tags) = b.s -- arrayJoin
 SELECT * FROM a LEFT JOIN b ON x + y IN (SELECT 1) -- both sides
+SELECT * FROM b AS t (l, m, n) -- column names
+WITH (n -> n) AS f SELECT arrayMap(f, [1]) -- lambda

@@ -39,6 +39,7 @@ _ARGUMENT_COUNTS = {
     "uniqExact": range(1, MANY),
     "groupArray": [1],
 }
+NAMES = tuple(_ARGUMENT_COUNTS)
 _IN_ANY_CASE = {name: name for name in ("count", "sum", "avg", "min", "max")} | {
     "any_value": "any",
     "array_agg": "groupArray",

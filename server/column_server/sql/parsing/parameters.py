@@ -5,23 +5,24 @@ A value is never pasted. It is read, and written anew as a quoted string, a name
 
 import re
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 
+import numpy as np
 from sqlglot.tokenizer_core import TokenType as T
 
 from column_codec.quoting import quote_name, quote_string
 from column_codec.types.dates import Date
 from column_codec.types.numbers import Float, Integer
 from column_server import functions
-from column_server.errors import Code, QueryError
+from column_server.errors import Code, QueryError, unsupported
 from column_server.expressions import Constant
 from column_server.settings import Settings
 from column_server.sql.limits import check_length
 from column_server.sql.parsing.literals import unescape, unescape_bare
 from column_server.sql.parsing.tokens import tokenize
 
-_CONTAINER = re.compile(r"(Array|Tuple|Map)\s*\(")
 _PART = re.compile(
-    r"(?is)\s*(?:(?P<string>'(?:[^'\\]|\\.|'')*+')|(?P<mark>[\[\](),]|null|true|false)"
+    r"(?is)\s*(?:(?P<string>'(?:[^'\\]|\\.|'')*+')|(?P<mark>[\[\],]|null|true|false)"
     r"|(?P<number>[-+]?(?:inf|nan|(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?))|(?P<other>\S))"
 )
 _LEFT_TO_THE_BINDER = (Code.NOT_IMPLEMENTED, Code.UNKNOWN_TYPE)
@@ -70,10 +71,10 @@ def _literal(value: str, type_name: str) -> str:
         if not value:
             raise ValueError(value)
         return quote_name(value)
-    if _CONTAINER.match(type_name):
-        literal = " ".join(
-            _parts(value, keep_digits="Decimal" in type_name or "Int128" in type_name)
-        )
+    if re.search(r"\b(Map|Tuple)\s*\(", type_name):
+        raise unsupported(f"A parameter of type {type_name}")
+    if re.match(r"Array\s*\(", type_name):
+        literal = " ".join(_parts(value, type_name))
     elif "Nullable" in type_name and value in (r"\N", r"\N" if "String" in type_name else "NULL"):
         literal = "NULL"
     else:
@@ -83,8 +84,8 @@ def _literal(value: str, type_name: str) -> str:
 
 def _scalar(text: str, type_name: str) -> str:
     """Numbers and dates are written as the number that they hold, which names their column."""
-    if type_name.startswith("DateTime") and re.fullmatch("[0-9]{5,10}", text):
-        return str(int(text))
+    if instant := _maybe_instant(text, type_name):
+        return instant
     try:
         arguments = [functions.literal(text), functions.literal(type_name)]
         value = functions.call("_CAST", arguments, Settings())
@@ -99,20 +100,37 @@ def _scalar(text: str, type_name: str) -> str:
     return quote_string(text)
 
 
-def _parts(container: str, *, keep_digits: bool) -> Iterator[str]:
-    """`keep_digits` quotes the numbers, for types that a Float64 would round."""
+def _maybe_instant(text: str, type_name: str) -> str | None:
+    """Clients send a time as seconds since 1970, so that no zone can shift it."""
+    if "DateTime" not in type_name or not re.fullmatch(r"-?[0-9]{5,11}(\.[0-9]{1,9})?", text):
+        return None
+    if "DateTime64" not in type_name:
+        return str(int(Decimal(text)))
+    digits = len(text.partition(".")[2])
+    seconds, ticks = divmod(int(text.replace(".", "")), 10**digits)
+    clock = f"{np.datetime64(seconds, 's')}".replace("T", " ") + f".{ticks:0{digits}}" * bool(
+        digits
+    )
+    in_utc = quote_string(f"DateTime64({digits}, 'UTC')")
+    return f"_CAST('{clock}', {in_utc})"
+
+
+def _parts(container: str, type_name: str) -> Iterator[str]:
+    # A number as written would pass through a Float64, which rounds these.
+    keep_digits = re.search("Decimal|Int128|Int256", type_name)
     depth = 0
     parts = list(_PART.finditer(container.rstrip()))
-    if not parts:
+    if not parts or parts[0][0].strip() != "[":
         raise ValueError(container)
     for part in parts:
         text = part[0].strip()
-        depth += (text in "[(") - (text in "])")
+        depth += (text == "[") - (text == "]")
         # Brackets must enclose all of it, or it could reach beyond its own CAST.
         if part["other"] or (depth <= 0) != (part is parts[-1]) or depth < 0:
             raise ValueError(container)
         if part["string"]:
-            yield quote_string(_as_text(unescape(text)))
+            text = _as_text(unescape(text))
+            yield _maybe_instant(text, type_name) or quote_string(text)
         else:
             yield quote_string(text) if part["number"] and keep_digits else text
 

@@ -110,12 +110,7 @@ def _group_by(node: exp.Group | None) -> tuple[syntax.Node, ...] | syntax.Star |
     allow_only(node, "expressions", "all")
     if bool(node.args.get("all")) == bool(node.expressions):
         raise syntax_error("GROUP BY takes ALL or expressions")
-    if not node.expressions:
-        return syntax.Star()
-    lists = (
-        each.expressions if isinstance(each, exp.Tuple) else [each] for each in node.expressions
-    )
-    return tuple(convert(key) for keys in lists for key in keys)
+    return tuple(map(convert, node.expressions)) or syntax.Star()
 
 
 def _order_by(node: exp.Order | None) -> tuple[syntax.Ordering, ...]:
@@ -205,7 +200,7 @@ def _table(node: exp.Table) -> syntax.TableName | syntax.Remote | syntax.Numbers
 
 def _array_join(node: exp.Join) -> syntax.ArrayJoinClause:
     allow_only(node, "this", "expressions", "side", "kind")
-    if node.side not in ("", "LEFT") or not node.this:
+    if node.side not in ("", "INNER", "LEFT") or not node.this:
         raise syntax_error("ARRAY JOIN is written [LEFT] ARRAY JOIN array, ...")
     items = tuple(map(convert, [node.this, *node.expressions]))
     return syntax.ArrayJoinClause(items, keeps_empty=node.side == "LEFT")

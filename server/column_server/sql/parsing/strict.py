@@ -14,6 +14,7 @@ _KEYWORDS = {
     "Group.totals": "WITH TOTALS",
     "In.field": "This right side of IN",
     "In.is_global": "GLOBAL IN",
+    "JSONExtract": "A lambda outside a function's arguments",
     "Limit.expressions": "LIMIT BY",
     "Limit.limit_options": "LIMIT with PERCENT, ROWS or WITH TIES",
     "NullSafeEQ": "IS NOT DISTINCT FROM",
