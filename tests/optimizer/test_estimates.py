@@ -82,6 +82,8 @@ def planned(sql, tables=TABLES):
         "items FULL JOIN (SELECT coupon FROM sales) AS t ON coupon = id",
         "items LEFT SEMI JOIN sales ON id = depot",
         "items LEFT ANTI JOIN sales ON id = depot",
+        "items JOIN (SELECT s_item, max(s_item) AS top FROM stock GROUP BY s_item) AS tops "
+        "ON id = s_item AND id + 0 = top",
         "items, numbers(7) AS n",
         "(SELECT depot, count() FROM sales GROUP BY depot)",
         "(SELECT item FROM sales JOIN items ON item = id WHERE colour = 'dark tan' GROUP BY item)",

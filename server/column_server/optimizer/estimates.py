@@ -216,7 +216,9 @@ def _aggregate(plan: Aggregate, below: Estimate) -> Estimate:
     rows = _groups(plan.keys.values(), below) if plan.keys else 1
 
     def spreads(field: Field) -> Spread:
-        return below.spread(plan.keys[field]) if field in plan.keys else Spread(rows, rows)
+        spread = below.spread(plan.keys[field]) if field in plan.keys else Spread(rows, rows)
+        # A group's keys decide its values, so a join on both is no rarer than one on the keys.
+        return spread._replace(origins=spread.origins | {Origin(rows, id(plan))})
 
     return Estimate(rows, spreads, below.is_known or not plan.keys)
 
