@@ -81,6 +81,8 @@ class ClauseBinder:
                 outputs.append(self.expressions.bind(item, self.scope))
         types = {name: expression.type for name, expression in outputs}
         for name, expression in outputs:
+            if expression.type.name == "Nothing":
+                raise QueryError(Code.ILLEGAL_TYPE_OF_ARGUMENT, f"{name!r} is of the type Nothing")
             if expression.type != types[name]:
                 raise QueryError(
                     Code.AMBIGUOUS_COLUMN_NAME,

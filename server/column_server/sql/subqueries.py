@@ -11,7 +11,7 @@ from column_codec.types.numbers import UINT8
 from column_server import functions
 from column_server.catalog.table import MemoryTable
 from column_server.errors import Code, QueryError, unsupported
-from column_server.expressions import Constant, Expression, Field
+from column_server.expressions import Expression, Field
 from column_server.functions.registry import Overload, Request, register
 from column_server.optimizer.predicates import conjuncts
 from column_server.plan import Join, JoinKind, Plan, Project, Scan, Strictness, SubqueryKind
@@ -45,7 +45,7 @@ class SubqueryBinder:
                 raise unsupported("A scalar subquery of several columns")
             (value,) = plan.fields
             target = functions.make_nullable(value.type)
-            is_dictionary = isinstance(value.type, LowCardinality) and not value.type.holds_nulls
+            is_dictionary = isinstance(value.type, LowCardinality)
             if not around.reads and (is_dictionary or not target.holds_nulls):
                 return self._requiring_a_row(plan), ()
             return self._project(plan, [functions.cast(value, target, self._context.settings)]), ()
@@ -78,7 +78,7 @@ class SubqueryBinder:
                 is_known = self._call("isNotNull", needle)
                 result = self._call("if", is_known, plain, null)
                 plain = self._call("and", is_known, plain) if negated else plain
-            if isinstance(needle.type, LowCardinality) and not isinstance(needle, Constant):
+            if isinstance(needle.type, LowCardinality):
                 result = functions.cast(result, LowCardinality(result.type), self._context.settings)
         self._as_filter[result] = plain
         return Named(name, result)
@@ -123,7 +123,7 @@ class SubqueryBinder:
             raise unsupported(f"Looking for {needle.type} in a subquery of {member.type}") from None
 
     def _requiring_a_row(self, plan: Plan) -> Plan:
-        """For a type that cannot be Nullable, no row is an error."""
+        """For a type that Nullable cannot wrap, no row is an error."""
         (value,) = plan.fields
         present = self._shared.new_field("present", UINT8)
         marked = Project(plan, {value: value, present: functions.literal(1)})
@@ -154,7 +154,7 @@ def _require_row(request: Request) -> Overload:
         if not functions.truth(present).all():
             raise QueryError(
                 Code.INCORRECT_RESULT_OF_SCALAR_SUBQUERY,
-                f"A scalar subquery returned no row, and its type {value.type} cannot be NULL",
+                f"A scalar subquery returned no row, and its type {value.type} cannot be Nullable",
             )
         return value
 

@@ -138,3 +138,6 @@ SELECT * FROM numbers(1, 2, 3, 4)
 SELECT n FROM a ARRAY JOIN tags AS n, tags AS n
 SELECT k FROM a GROUP BY ()
 SELECT k FROM a GROUP BY (1, 1)
+SELECT arrayJoin([])
+SELECT count() FROM (SELECT arrayJoin([]))
+SELECT (SELECT label FROM d WHERE 0)

@@ -43,7 +43,7 @@ SELECT k FROM c WHERE k NOT IN (SELECT y FROM b)
 SELECT k FROM c WHERE NOT k IN (SELECT y FROM b)
 SELECT k FROM b WHERE k IN (SELECT k FROM a) AND y > 0
 SELECT s IN (SELECT s FROM a), NULL IN (SELECT 1) FROM c
-SELECT label NOT IN (SELECT s FROM a) FROM d
+SELECT label NOT IN (SELECT s FROM a), toLowCardinality('a') IN (SELECT 'a') FROM d
 SELECT (k, z) IN (SELECT k, z FROM c), (k, s) NOT IN (SELECT k, s FROM a) FROM c
 SELECT (k, s) IN ((1, 'one'), (NULL, 'two')), (k, z) NOT IN ((2, 5), (3, 3)), (k, z) IN (1, 1) FROM c
 SELECT k FROM a WHERE k IN (SELECT 1 UNION ALL SELECT 2)
