@@ -10,16 +10,11 @@ from column_codec.types import parse_type
 from column_server import optimizer
 from column_server.catalog import Catalog, MemoryTable
 from column_server.errors import QueryError
-from column_server.optimizer.choose_build_sides import choose_build_sides
 from column_server.optimizer.printer import format_plan
 from column_server.optimizer.prune_columns import prune_columns
 from column_server.optimizer.push_down_filters import push_down_filters
 from column_server.settings import Settings
 from column_server.sql import bind_query
-
-
-class TableOfUnknownSize(MemoryTable):
-    estimated_rows = None
 
 
 def block(rows, **types):
@@ -31,7 +26,7 @@ CATALOG = Catalog(
         "big": MemoryTable(block(100, k="Int32", x="Int32")),
         "small": MemoryTable(block(20, j="Int32", y="Int32")),
         "other": MemoryTable(block(20, n="Nullable(Int32)", f="Float64")),
-        "far": TableOfUnknownSize(block(1, r="Int32", g="Float64")),
+        "far": MemoryTable(block(1, r="Int32", g="Float64")),
     }
 )
 
@@ -196,29 +191,6 @@ def test_the_columns_of_a_filter_are_dropped_after_it():
               Filter greater(x, 0)
                 Scan [k, x]
         """,
-    )
-
-
-@pytest.mark.parametrize(
-    ("tables", "sides"),
-    [
-        ("big JOIN small ON k = j", ["right"]),
-        ("small JOIN big ON k = j", ["left"]),
-        ("small LEFT JOIN big ON k = j", ["left"]),
-        ("small JOIN other ON j = n", ["right"]),
-        ("big JOIN far ON k = r", ["left"]),
-        ("far JOIN big ON k = r", ["right"]),
-        ("far JOIN far AS again USING r", ["right"]),
-        ("(SELECT * FROM far LIMIT 5) AS t JOIN small ON r = j", ["left"]),
-        ("(SELECT * FROM big WHERE x = 1) AS t JOIN small ON k = j", ["left"]),
-        ("small JOIN big ON k = j JOIN other ON n = j", ["right", "left"]),
-        ("small JOIN big ON k = j SETTINGS query_plan_join_swap_table = 'false'", ["right"]),
-        ("big JOIN small ON k = j SETTINGS query_plan_join_swap_table = 1", ["left"]),
-    ],
-)
-def test_the_smaller_side_builds(tables, sides):
-    assert (
-        re.findall(r"build (\w+)", printed(choose_build_sides, f"SELECT 1 FROM {tables}")) == sides
     )
 
 

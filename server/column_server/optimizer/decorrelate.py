@@ -76,7 +76,7 @@ def _filter_first(plan: Filter, subquery: Subquery, settings: Settings) -> Plan:
 
 
 def _as_join(node: Subquery, builder: Builder) -> Plan:
-    if free_fields(node.query).isdisjoint(node.input.fields):
+    if not free_fields(node.query):
         query = Limit(node.query, 1) if node.kind is SubqueryKind.EXISTS else node.query
         parts, link = _Parts(query, list(query.fields)), Link(query, [], [])
     else:

@@ -10,6 +10,7 @@ It is the cheap way, since the outer rows are not needed to compute the subquery
 from collections.abc import Set
 from dataclasses import dataclass, replace
 
+from column_server import functions
 from column_server.expressions import Expression, Field, fields_of
 from column_server.optimizer.correlation import Builder, Link, is_correlated, reads_directly
 from column_server.optimizer.join_keys import Pair, as_key
@@ -41,6 +42,10 @@ def lift_predicates(query: Plan, outer: Set[Field], builder: Builder) -> Link | 
         plan, predicates = _Lifter(query, outer, builder).lift(query)
     except _StuckError:
         return None
+    if isinstance(plan, Aggregate) and not plan.keys:
+        # Only a constant key is left to keep a total of no rows from having a row.
+        one = functions.literal(1)
+        plan = replace(plan, keys={builder.new_field("key", one.type): one})
     # The next rule finds the keys among the conditions.
     return Link(plan, [], predicates)
 
@@ -109,8 +114,6 @@ class _Lifter:
             field = self.builder.new_field("key", inner.type)
             keys[field] = inner
             lifted.append(self.builder.call("equals", outer, field))
-        if not keys:
-            raise _StuckError
         return Aggregate(below, keys, plan.values), lifted
 
     def _split(self, lifted: list[Expression], below: Plan) -> tuple[list[Pair], list[Expression]]:

@@ -67,8 +67,8 @@ def _push(plan: Plan, predicates: list[Expression], settings: Settings) -> Plan:
         case Union():
             parts = []
             for part in plan.inputs:
-                own = dict(zip(plan.fields, part.fields, strict=True))
-                parts.append(_push(part, [substitute(p, own) for p in predicates], settings))
+                renamed = dict(zip(plan.fields, part.fields, strict=True))
+                parts.append(_push(part, [substitute(p, renamed) for p in predicates], settings))
             return replace(plan, inputs=tuple(parts))
         case Project():
             return _through(plan, plan.outputs, predicates, settings)
@@ -143,7 +143,8 @@ def _at_join(join: Join, predicates: list[Expression], settings: Settings) -> Pl
         below[side] += pushed
         if other not in join.kind.value:
             keys = list(zip(join.keys_of(side), join.keys_of(other), strict=True))
-            below[other] += (each for p in pushed for each in _implied(p, keys, settings))
+            known = [*pushed, *_already_met(join.input(side))]
+            below[other] += (each for p in known for each in _implied(p, keys, settings))
     join = replace(
         join,
         left=_push(join.left, below[Side.LEFT], settings),
@@ -174,6 +175,15 @@ def _hand_over(
         if part is not predicate:
             rest.append(predicate)
     return rest
+
+
+def _already_met(plan: Plan) -> Iterator[Expression]:
+    """Some movable predicates that hold for all of the plan's rows."""
+    if isinstance(plan, Filter):
+        yield from filter(is_movable, conjuncts(plan.predicate))
+        yield from _already_met(plan.input)
+    elif isinstance(plan, Join) and Side.RIGHT not in plan.kind.value:
+        yield from _already_met(plan.left)
 
 
 def _implied(

@@ -1,0 +1,176 @@
+"""Seeded queries over the tables of tests/optimizer/tables.sql. Each has one right answer."""
+
+from random import Random
+
+_TABLES = ["p", "q", "r"] * 5 + ["void"]
+_NUMBERS = ["k", "k", "n", "n", "u", "v"]
+_ORDERINGS = ["<", "<=", ">", ">=", "!="]
+_PAIRING = ["INNER"] * 4 + ["LEFT"] * 3 + ["RIGHT", "FULL"]
+# Which of several matches is passed on is not defined, so only one side's columns are read.
+_KEEPING_LEFT = ["LEFT SEMI", "LEFT ANTI", "LEFT ANY"]
+_KEEPING_RIGHT = ["RIGHT SEMI", "RIGHT ANTI", "RIGHT ANY"]
+
+
+def join_query(seed: int) -> str:
+    """In ClickHouse's dialect, and within what it answers rightly."""
+    return _Writer(seed).join_query()
+
+
+def correlated_query(seed: int) -> str:
+    """In standard SQL, which pads with NULL."""
+    return _Writer(seed).correlated_query()
+
+
+class _Writer:
+    def __init__(self, seed: int) -> None:
+        self._random = Random(seed)
+        self._pick = self._random.choice
+        self._aliases = 0
+
+    def join_query(self) -> str:
+        source, seen = self._joins(self._random.randint(1, 3), is_standard=False)
+        tests = [self._test(seen) for _ in range(self._pick([0, 1, 1, 2]))]
+        if self._chance(0.25):
+            tests.append(self._plain_subquery_test(seen))
+        where = f" WHERE {' AND '.join(tests)}" if tests else ""
+        settings = f" SETTINGS join_use_nulls = {self._pick([0, 0, 1])}"
+        if self._chance(0.3):
+            values = (
+                f"count() AS c1, sum({self._number(seen)}) AS c2, max({self._text(seen)}) AS c3"
+            )
+            key = self._pick([self._number, self._text])(seen)
+            return f"SELECT {key} AS c0, {values} FROM {source}{where} GROUP BY c0{settings}"
+        columns = [*(self._number([alias]) for alias in seen), self._text(seen)]
+        named = ", ".join(f"{column} AS c{at}" for at, column in enumerate(columns))
+        return f"SELECT {named} FROM {source}{where}{settings}"
+
+    def correlated_query(self) -> str:
+        source, seen = self._joins(self._pick([0, 0, 1]), is_standard=True)
+        columns = f"{self._number(seen)} AS c0, {self._number(seen)} AS c1"
+        if self._chance(0.4):
+            return f"SELECT {columns}, {self._scalar(seen, 1)} AS c2 FROM {source}"
+        test = self._subquery_test(seen, 1)
+        if self._chance(0.4):
+            other = self._test(seen) if self._chance(0.5) else self._subquery_test(seen, 0)
+            test += f" {self._pick(['AND', 'OR'])} {other}"
+        return f"SELECT {columns} FROM {source} WHERE {test}"
+
+    def _joins(self, count: int, *, is_standard: bool) -> tuple[str, list[str]]:
+        """The text after FROM, and the aliases that may be read."""
+        source, first = self._table()
+        seen = [first]
+        kinds = _PAIRING if is_standard else [*_PAIRING, "CROSS", *_KEEPING_LEFT, *_KEEPING_RIGHT]
+        for _ in range(count):
+            kind, (table, alias) = self._pick(kinds), self._table()
+            source += f" {kind} JOIN {table}"
+            if kind != "CROSS":
+                tests = [self._equality(seen, [alias]) for _ in range(self._pick([1, 1, 2]))]
+                if self._chance(0.4):
+                    tests.append(self._test([self._pick(seen), alias]))
+                source += f" ON {' AND '.join(tests)}"
+            if kind in _KEEPING_RIGHT:
+                seen = [alias]
+            elif kind not in _KEEPING_LEFT:
+                seen.append(alias)
+        return source, seen
+
+    def _table(self) -> tuple[str, str]:
+        self._aliases += 1
+        alias, table = f"t{self._aliases}", self._pick(_TABLES)
+        derived = [
+            f"(SELECT * FROM {table} WHERE v > 1)",
+            f"(SELECT DISTINCT k, n, u, 1 AS v, s, l FROM {table})",
+            f"(SELECT k, n, u, max({table}.v) AS v, s, l FROM {table} GROUP BY k, n, u, s, l)",
+            f"(SELECT * FROM {table} UNION ALL SELECT * FROM {table} WHERE k = 1)",
+        ]
+        return f"{self._pick(derived) if self._chance(0.2) else table} AS {alias}", alias
+
+    def _test(self, seen: list[str], depth: int = 2) -> str:
+        if depth and self._chance(0.3):
+            a, b, c = (self._test(seen, depth - 1) for _ in range(3))
+            return self._pick(
+                [f"({a} OR {b})", f"({a} AND {b} OR {c})", f"({a} AND {b} OR {c} AND {a})"]
+            )
+        number, constant = self._number(seen), self._random.randint(0, 3)
+        return self._pick(
+            [
+                f"{number} {self._pick([*_ORDERINGS, '='])} {constant}",
+                f"{number} {self._pick(_ORDERINGS)} {self._number(seen)}",
+                f"{number} + 1 > {self._number(seen)}",
+                f"{number} IN (0, {constant})",
+                f"({number} IS {self._pick(['', 'NOT '])}NULL)",
+                f"coalesce({number}, 1) = 1",
+                f"{self._text(seen)} != '{self._pick(['', 'a'])}'",
+                self._equality(seen, seen),
+            ]
+        )
+
+    def _equality(self, left: list[str], right: list[str]) -> str:
+        column = self._text if self._chance(0.2) else self._number
+        return f"{column(left)} = {column(right)}"
+
+    def _plain_subquery_test(self, seen: list[str]) -> str:
+        table, alias = self._table()
+        number, inner = self._number(seen), self._number([alias])
+        rows = f"FROM {table} WHERE {self._test([alias])}"
+        return self._pick(
+            [
+                f"{number} IN (SELECT {inner} {rows})",
+                f"{number} NOT IN (SELECT {inner} {rows})",
+                f"{number} < (SELECT max({inner}) {rows})",
+            ]
+        )
+
+    def _subquery_test(self, outer: list[str], depth: int) -> str:
+        if self._chance(0.3):
+            return f"{self._number(outer)} {self._pick(['=', '<'])} {self._scalar(outer, depth)}"
+        rows, seen = self._correlated_rows(outer, depth)
+        value = self._number(seen)
+        query = self._pick(
+            [
+                f"SELECT {value} {rows}",
+                f"SELECT {value} + {self._number(outer)} {rows}",
+                f"SELECT DISTINCT {value} {rows}",
+                f"SELECT count(*) {rows}",
+                f"SELECT max({value}) {rows} HAVING count(*) != 1",
+                f"SELECT count(*) {rows} GROUP BY {value} HAVING count(*) > 1",
+                f"SELECT {value} {rows} UNION ALL SELECT {value} + 1 {rows}",
+            ]
+        )
+        # NOT IN is left out, as the dialects differ on it where there is a NULL.
+        return f"{self._pick(['EXISTS', 'NOT EXISTS', f'{self._number(outer)} IN'])} ({query})"
+
+    def _scalar(self, outer: list[str], depth: int) -> str:
+        rows, seen = self._correlated_rows(outer, depth)
+        value = self._number(seen)
+        return self._pick(
+            [
+                f"(SELECT count(*) {rows})",
+                f"(SELECT sum({value}) {rows})",
+                f"(SELECT count({value}) + {self._number(outer)} {rows})",
+                f"(SELECT coalesce(min({value}), 7) + count(*) {rows})",
+                f"(SELECT count(*) {rows} HAVING count(*) < 2)",
+                f"(SELECT {value} {rows} ORDER BY {value} DESC LIMIT 1)",
+                f"(SELECT max(c) FROM (SELECT count(*) AS c {rows} GROUP BY {value}) AS counts)",
+                f"(SELECT max(c) FROM (SELECT count(*) AS c {rows}) AS total)",
+            ]
+        )
+
+    def _correlated_rows(self, outer: list[str], depth: int) -> tuple[str, list[str]]:
+        source, seen = self._joins(self._pick([0, 0, 0, 1]), is_standard=True)
+        ordering = f"{self._number(seen)} {self._pick(_ORDERINGS)} {self._number(outer)}"
+        tests = [self._equality(seen, outer) if self._chance(0.8) else ordering]
+        if self._chance(0.4):
+            tests.append(self._test(seen + outer))
+        if depth and self._chance(0.25):
+            tests.append(self._subquery_test(seen + outer, depth - 1))
+        return f"FROM {source} WHERE {' AND '.join(tests)}", seen
+
+    def _number(self, aliases: list[str]) -> str:
+        return f"{self._pick(aliases)}.{self._pick(_NUMBERS)}"
+
+    def _text(self, aliases: list[str]) -> str:
+        return f"{self._pick(aliases)}.{self._pick(['s', 'l'])}"
+
+    def _chance(self, probability: float) -> bool:
+        return self._random.random() < probability

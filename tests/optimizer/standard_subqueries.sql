@@ -1,0 +1,19 @@
+-- ClickHouse refuses these or departs from SQL, so DuckDB judges them.
+SELECT k, (SELECT count(*) FROM q WHERE q.k = p.k) FROM p
+SELECT k FROM p WHERE (SELECT count(*) FROM q WHERE q.n = p.n) = 0
+SELECT k, (SELECT count(*) + 1 FROM q WHERE q.k = p.k HAVING count(*) = 0) FROM p
+SELECT k, (SELECT coalesce(sum(v), -1) FROM q WHERE q.k = p.k) FROM p
+SELECT k FROM p WHERE v IN (SELECT v FROM q WHERE q.k = p.k)
+SELECT k FROM p WHERE v NOT IN (SELECT v FROM q WHERE q.k <= p.k)
+SELECT k, (SELECT count(*) FROM q WHERE q.n < p.n OR p.n IS NULL) FROM p
+SELECT k, (SELECT sum(q.v * p.v) FROM q WHERE q.k = p.k) FROM p
+SELECT k, (SELECT r.v + p.v FROM r WHERE r.k = p.k) FROM p
+SELECT k, (SELECT v FROM q WHERE q.k = p.k ORDER BY v DESC LIMIT 1) FROM p
+SELECT k, (SELECT DISTINCT q.k FROM q WHERE q.k = p.k) FROM p
+SELECT k FROM p GROUP BY k HAVING count(*) > (SELECT count(*) FROM q WHERE q.k = p.k)
+SELECT k FROM p WHERE EXISTS
+  (SELECT 1 FROM q WHERE q.k = p.k AND NOT EXISTS (SELECT 1 FROM r WHERE r.v = q.v AND r.k = p.k))
+SELECT k, (SELECT count(*) FROM
+  (SELECT v FROM q WHERE q.k = p.k UNION ALL SELECT v FROM r WHERE r.n = p.n) AS t) FROM p
+-- Only outer rows that the filter drops have several matches.
+SELECT k FROM p WHERE k = 0 AND v > (SELECT v FROM q WHERE q.k = p.k)

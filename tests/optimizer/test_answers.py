@@ -1,0 +1,116 @@
+"""However a query is rewritten and run, it gives the answer of another engine."""
+
+import os
+from pathlib import Path
+
+import duckdb
+import pytest
+
+import column_client
+from harness.judge import Answer, Failure, read_statements, start_judge
+from harness.random_queries import correlated_query, join_query
+
+HERE = Path(__file__).parent
+SEEDS = range(int(os.environ.get("QUERY_SEEDS", "60")))
+SWITCHES = [
+    {},
+    {"enable_lazy_columns_replication": 0},
+    {"enable_join_runtime_filters": 0},
+    {"query_plan_optimize_join_order_limit": 0},
+    {"allow_statistics_optimize": 0},
+    {"query_plan_join_swap_table": 0},
+    {"query_plan_join_swap_table": 1},
+    {"join_algorithm": "hash"},
+    {"max_threads": 1},
+    {"max_block_size": 2},
+]
+
+
+@pytest.fixture(scope="module")
+def judge(clickhouse, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tables")
+    with start_judge(clickhouse, "rewrites", HERE / "tables.sql", folder) as judge:
+        yield judge
+
+
+@pytest.fixture(scope="module")
+def standard(judge):
+    with duckdb.connect() as database:
+        for name in "p", "q", "r", "void":
+            table = judge.connection.query(f"SELECT * FROM {name}").to_arrow(flat=True)
+            database.from_arrow(table).create(name)
+        yield database
+
+
+def check_with_clickhouse(judge, sql):
+    expected = judge.theirs(sql)
+    assert isinstance(expected, Answer), sql
+    for switch in SWITCHES:
+        assert judge.ours(sql, switch) == expected, (sql, switch)
+
+
+def check_with_duckdb(judge, standard, sql):
+    expected = sorted(map(repr, standard.sql(sql).fetchall()))
+    for switch in SWITCHES:
+        answer = judge.ours(sql, {"join_use_nulls": 1, **switch})
+        assert isinstance(answer, Answer), (sql, switch)
+        assert answer.rows == expected, (sql, switch)
+
+
+@pytest.mark.parametrize("sql", read_statements(HERE / "subqueries.sql"))
+def test_subquery(judge, sql):
+    check_with_clickhouse(judge, sql)
+
+
+@pytest.mark.parametrize("sql", read_statements(HERE / "standard_subqueries.sql"))
+def test_standard_subquery(judge, standard, sql):
+    check_with_duckdb(judge, standard, sql)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_joins(judge, seed):
+    check_with_clickhouse(judge, join_query(seed))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_correlations(judge, standard, seed):
+    check_with_duckdb(judge, standard, correlated_query(seed))
+
+
+@pytest.mark.parametrize("where", ["", "WHERE q.k = p.k", "WHERE q.k > p.k"])
+def test_a_scalar_of_several_rows_is_an_error(judge, where):
+    assert judge.ours(f"SELECT (SELECT v FROM q {where}) FROM p") == Failure(125)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "(SELECT sum(12 % v) FROM r WHERE r.k = q.k) = 0",
+        "(SELECT 12 % v FROM r WHERE r.k = q.k) = 0",
+        "0 IN (SELECT 12 % v FROM r WHERE r.k = q.k)",
+        "EXISTS (SELECT 1 FROM r WHERE r.k = q.k AND 12 % v = 0)",
+    ],
+)
+def test_a_zero_divisor_in_a_row_that_nobody_asks_for(judge, test):
+    assert judge.ours(f"SELECT k FROM q WHERE {test}").rows == ["(1,)", "(1,)"]
+
+
+def test_equal_floats_match_in_a_comma_join(judge):
+    floats = "(SELECT arrayJoin([0., -0., nan]) AS f)"
+    sql = f"SELECT count() FROM {floats} AS a, {floats} AS b WHERE a.f = b.f"
+    assert judge.ours(sql).rows == ["(4,)"]
+
+
+@pytest.mark.parametrize(
+    ("sql", "name"),
+    [
+        ("SELECT k IN (SELECT v FROM q WHERE q.k = p.k LIMIT 2) FROM p", "LIMIT in a correlated"),
+        (
+            "SELECT (SELECT max(v) FROM q WHERE q.k < t.x) FROM (SELECT rand() AS x FROM p) AS t",
+            "random rows",
+        ),
+    ],
+)
+def test_refused_by_name(judge, sql, name):
+    with pytest.raises(column_client.Error, match=f"{name}.* not supported"):
+        judge.connection.query(sql)
