@@ -26,7 +26,7 @@ ctypedef fused row_t:
     uint32_t
 
 cdef enum:
-    LOOKAHEAD = 16
+    LOOKAHEAD = 32
 
 cdef struct Keys:
     const uint64_t *hashes
@@ -143,6 +143,12 @@ def find(build_keys, const uint64_t[::1] slots, probe_keys, row_t[::1] out):
         for row in range(rows):
             if row + LOOKAHEAD < rows:
                 prefetch(&slots[probe.hashes[row + LOOKAHEAD] >> 32 & mask])
+                # That slot has arrived by now, and names the row that it will be compared with.
+                slot = slots[probe.hashes[row + LOOKAHEAD // 2] >> 32 & mask]
+                if build.offsets == NULL:
+                    prefetch(build.hashes + <uint32_t>slot - 1)
+                else:
+                    prefetch(build.offsets + <uint32_t>slot - 1)
             position = probe.hashes[row] >> 32 & mask
             slot = slots[position]
             while slot and not _holds(slot, &build, &probe, row):

@@ -1,13 +1,18 @@
 from column_codec.memory import Array
 
-def insert_dense(words: Array, least: int, nulls: Array | None, slots: Array) -> None:
-    """Put each row at `slots[word - least]`."""
+def insert_dense(
+    words: Array, least: int, nulls: Array | None, slots: Array, start: int, stop: int
+) -> None:
+    """Put some rows at `slots[word - least]`, where that is empty. Of racing threads, any wins."""
 
 def find_dense(words: Array, least: int, slots: Array, out: Array) -> None:
     """Look up `slots[word - least]`. The last slot answers for every word outside the range."""
 
-def sort_by_group(groups: Array, offsets: Array, out: Array) -> None:
-    """List the rows by group, stably. `offsets` starts as zeros and ends as each group's start.
+def pack(words: Array, least: int, span: int, packed: Array) -> None:
+    """Append a digit of base `span + 1`: `word - least`, or `span` for a word outside the range."""
 
-    Groups run from 0 to the row count, inclusive.
-    """
+def count_groups(groups: Array, counts: Array) -> None:
+    """Add one to the count of each row's group."""
+
+def list_groups(groups: Array, ends: Array, out: Array) -> None:
+    """List the rows by group, stably. Each group's end in `out` is moved to its start."""

@@ -2,6 +2,12 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void *address) noexcept nogil
+
+cdef enum:
+    LOOKAHEAD = 32
+
 ctypedef fused word_t:
     uint8_t
     uint16_t
@@ -14,13 +20,24 @@ ctypedef fused row_t:
     uint32_t
 
 
-def insert_dense(const word_t[::1] words, word_t least, const uint8_t[::1] nulls, row_t[::1] slots):
+def insert_dense(
+    const word_t[::1] words,
+    word_t least,
+    const uint8_t[::1] nulls,
+    row_t[::1] slots,
+    Py_ssize_t start,
+    Py_ssize_t stop,
+):
     cdef Py_ssize_t row
+    cdef row_t *slot
+    cdef row_t absent = words.shape[0]
     cdef bint has_nulls = nulls is not None
     with nogil:
-        for row in range(words.shape[0]):
-            if not (has_nulls and nulls[row]):
-                slots[<word_t>(words[row] - least)] = <row_t>row
+        for row in range(start, stop):
+            slot = &slots[<word_t>(words[row] - least)]
+            # Reading first keeps threads from taking a repeated key's cache line from each other.
+            if slot[0] == absent and not (has_nulls and nulls[row]):
+                slot[0] = <row_t>row
 
 
 def find_dense(const word_t[::1] words, word_t least, const row_t[::1] slots, row_t[::1] out):
@@ -34,13 +51,29 @@ def find_dense(const word_t[::1] words, word_t least, const row_t[::1] slots, ro
             found[row] = table[min(<uint64_t><word_t>(keys[row] - least), last)]
 
 
-def sort_by_group(const row_t[::1] groups, int64_t[::1] offsets, row_t[::1] out):
-    cdef Py_ssize_t row, group, rows = groups.shape[0]
+def pack(const word_t[::1] words, word_t least, uint64_t span, uint64_t[::1] packed):
+    cdef Py_ssize_t row
+    cdef const word_t *keys = &words[0]
+    cdef uint64_t *target = &packed[0]
+    with nogil:
+        for row in range(words.shape[0]):
+            target[row] = target[row] * (span + 1) + min(<uint64_t><word_t>(keys[row] - least), span)
+
+
+def count_groups(const row_t[::1] groups, row_t[::1] counts):
+    cdef Py_ssize_t row, rows = groups.shape[0]
     with nogil:
         for row in range(rows):
-            offsets[groups[row]] += 1
-        for group in range(rows):
-            offsets[group + 1] += offsets[group]
-        for row in range(rows - 1, -1, -1):
-            offsets[groups[row]] -= 1
-            out[offsets[groups[row]]] = <row_t>row
+            if row + LOOKAHEAD < rows:
+                prefetch(&counts[groups[row + LOOKAHEAD]])
+            counts[groups[row]] += 1
+
+
+def list_groups(const row_t[::1] groups, int64_t[::1] ends, row_t[::1] out):
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(groups.shape[0] - 1, -1, -1):
+            if row >= LOOKAHEAD:
+                prefetch(&ends[groups[row - LOOKAHEAD]])
+            ends[groups[row]] -= 1
+            out[ends[groups[row]]] = <row_t>row

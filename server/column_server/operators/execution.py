@@ -37,6 +37,8 @@ class Demand:
     """What an operator's reader would like of its morsels."""
 
     rows: int
+    is_approximate: bool
+    """Whether `rows` is our own choice, and not the user's limit."""
     is_reduced: bool = False
     """Whether they end in an aggregate, and so are never sent."""
     is_whole: bool = False
@@ -50,8 +52,9 @@ class Execution:
         self.settings = settings
         self.threads = min(settings.max_threads or _CORES, _CORES)
         self.build_threads = self.threads if settings.join_algorithm == "parallel_hash" else 1
-        self.to_send = Demand(settings.max_block_size or LAZY_BLOCK_ROWS)
-        self.to_reduce = Demand(settings.max_block_size or _REDUCED_ROWS, is_reduced=True)
+        rows = settings.max_block_size
+        self.to_send = Demand(rows or LAZY_BLOCK_ROWS, not rows)
+        self.to_reduce = Demand(rows or _REDUCED_ROWS, not rows, is_reduced=True)
         self.runtime_filters: dict[int, KeyFilter] = {}
         self.filter_uses: dict[tuple[int, Field], FilterUse] = {}
         self.profiles: dict[int, NodeProfile] | None = None
@@ -84,6 +87,11 @@ class Execution:
         finally:
             for future in pending:
                 future.cancel()
+
+    def start(self, work: Callable[[], T], rows: int) -> Callable[[], T]:
+        """Begin work on so many rows beside the caller's own. Call what is returned to get it."""
+        is_shared = rows >= _SHARED_FROM_ROWS and self.build_threads > 1
+        return _POOL.submit(work).result if is_shared else work
 
     def share(self, rows: int, work: Callable[[int, int], T]) -> list[T]:
         """Call `work(start, stop)` on a range of the rows for each thread."""

@@ -1,7 +1,7 @@
 """The side of a join that is held in memory. Once made, any number of threads may probe it."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from column_server.operators.execution import Execution, Morsel, even_ranges
 from column_server.operators.key_tables import KeyTable
 from column_server.operators.matches import GroupMatches, Groups, Matches, Pairs, SingleMatches
 from column_server.operators.runtime_filters import KeyFilter
-from column_server.plan import Join
+from column_server.plan import Join, Strictness
 
 _CANDIDATES_AT_ONCE = 1 << 17
 
@@ -33,9 +33,12 @@ class Build:
         self.absent = len(self._block)
         """The row count, which also stands for no match."""
         keys = _keys(node.keys_of(node.build), self._block)
+        filters = {
+            number: execution.start(partial(KeyFilter, keys[position]), self.absent)
+            for number, position in node.runtime_filters
+        }
         self.table = KeyTable(keys, execution)
-        for number, position in node.runtime_filters:
-            execution.runtime_filters[number] = KeyFilter(keys[position])
+        execution.runtime_filters.update((number, made()) for number, made in filters.items())
         self._read_by_condition = fields_of(node.condition) if node.condition else set()
 
     def find(self, probed: Block) -> Array:
@@ -44,7 +47,11 @@ class Build:
 
     def groups(self, keep_unmatched: bool = False) -> Groups | None:
         """None if no key repeats, since a leader is then the whole match."""
-        return None if self.table.is_unique else Groups(self.table.leaders(), keep_unmatched)
+        if self.table.is_unique:
+            return None
+        node = self._node
+        only_counts = node.strictness is Strictness.ALL and not (self.passed_on or node.condition)
+        return Groups(self.table.leaders(), keep_unmatched, lists_rows=not only_counts)
 
     def matches(self, found: Array, groups: Groups | None, keep_unmatched: bool = False) -> Matches:
         if groups is None:

@@ -3,7 +3,9 @@
 A key that no build row has, or that is NULL, gives the build side's row count instead.
 """
 
+import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from column_codec.columns import (
     ReplicatedColumn,
     StringColumn,
 )
-from column_codec.columns.hashing import HashTable, Keys, unsigned
+from column_codec.columns.hashing import HashTable, Keys, Share, unsigned
 from column_codec.columns.index import position_dtype
 from column_codec.memory import Array, allocate, joined
 from column_codec.types.numbers import UINT64
@@ -29,12 +31,18 @@ _ALWAYS_DENSE_SLOTS = 1 << 16
 
 
 class KeyTable:
-    """Several keys are folded into one: each pair of leaders is the key of a further table."""
+    """Several keys are made one.
+
+    Integers whose ranges fit in 64 bits together are packed. Otherwise each key gets a table, and
+    each pair of leaders is the key of a further one.
+    """
 
     def __init__(self, keys: Sequence[Column], execution: Execution) -> None:
         self.rows = len(keys[0])
         if self.rows >= _MOST_BUILD_ROWS:
             raise unsupported(f"A join that builds on {_MOST_BUILD_ROWS} rows or more")
+        self._ranges = _packable_ranges(keys)
+        keys = self._packed(keys)
         self._first = last = _SingleKeyTable(keys[0], execution)
         self._folds: list[tuple[_SingleKeyTable, _SingleKeyTable]] = []
         for key in keys[1:]:
@@ -45,10 +53,24 @@ class KeyTable:
         self.leaders = last.leaders
 
     def find(self, keys: Sequence[Column]) -> Array:
+        keys = self._packed(keys)
         found = self._first.find(keys[0])
         for key, (table, pairs) in zip(keys[1:], self._folds, strict=True):
             found = pairs.find(self._paired(found, table.find(key)))
         return found
+
+    def _packed(self, keys: Sequence[Column]) -> Sequence[Column]:
+        if self._ranges is None:
+            return keys
+        packed = allocate(len(keys[0]), np.uint64)
+        packed[:] = 0
+        all_nulls = []
+        for (words, nulls), (least, span) in zip(map(plain_keys, keys), self._ranges, strict=True):
+            assert not isinstance(words, StringColumn), "both sides' keys have one type"
+            _key_tables.pack(unsigned(words), least, span, packed)
+            all_nulls += [] if nulls is None else [nulls]
+        column = FixedColumn(UINT64, packed)
+        return [NullableColumn(UINT64, np.any(all_nulls, axis=0), column) if all_nulls else column]
 
     def _paired(self, first: Array, second: Array) -> Column:
         pairs = FixedColumn(UINT64, first.astype(np.uint64) << np.uint64(32) | second)
@@ -60,7 +82,9 @@ class _SingleKeyTable:
         self._key = key
         self._execution = execution
         keys = plain_keys(key)
-        self._table = _DenseTable.if_narrow(keys) or HashTable(keys, execution.share)
+        self._table = _DenseTable.if_narrow(keys, execution.share) or HashTable(
+            keys, execution.share
+        )
         null_count = 0 if keys.nulls is None else np.count_nonzero(keys.nulls)
         self.is_unique = self._table.distinct + null_count == len(key)
 
@@ -87,26 +111,52 @@ class _SingleKeyTable:
 class _DenseTable:
     """Integers in a narrow range index an array directly."""
 
-    def __init__(self, words: Array, nulls: Array | None, least: int, span: int) -> None:
-        self._least = least % (1 << 8 * words.itemsize)
-        self._slots = np.full(span + 1, len(words), position_dtype(len(words)))
-        _key_tables.insert_dense(unsigned(words), self._least, nulls, self._slots)
-        self.distinct = int(np.count_nonzero(self._slots != len(words)))
+    def __init__(
+        self, words: Array, nulls: Array | None, least: int, span: int, share: Share
+    ) -> None:
+        absent = len(words)
+        self._least = least
+        self._slots = slots = allocate(span + 1, position_dtype(absent))
+        share(len(slots), lambda start, stop: slots[start:stop].fill(absent))
+        share(absent, partial(_key_tables.insert_dense, unsigned(words), least, nulls, slots))
+        self.distinct = sum(
+            share(
+                len(slots), lambda start, stop: int(np.count_nonzero(slots[start:stop] != absent))
+            )
+        )
 
     @classmethod
-    def if_narrow(cls, keys: Keys) -> "_DenseTable | None":
+    def if_narrow(cls, keys: Keys, share: Share) -> "_DenseTable | None":
         words = keys.values
         if isinstance(words, StringColumn) or not len(words):
             return None
-        least = int(words.min())
-        span = int(words.max()) - least + 1
+        least, span = _range_of(words)
         if span > max(_ALWAYS_DENSE_SLOTS, _DENSE_SLOTS_PER_ROW * len(words)):
             return None
-        return cls(words, keys.nulls, least, span)
+        return cls(words, keys.nulls, least, span, share)
 
     def find(self, values: Array | StringColumn, out: Array) -> None:
         assert not isinstance(values, StringColumn), "both sides' keys have one type"
         _key_tables.find_dense(unsigned(values), self._least, self._slots, out)
+
+
+def _range_of(words: Array) -> tuple[int, int]:
+    """The least word, as its unsigned bits, and how many values lie from it to the greatest."""
+    least = int(words.min())
+    return least % (1 << 8 * words.itemsize), int(words.max()) - least + 1
+
+
+def _packable_ranges(keys: Sequence[Column]) -> list[tuple[int, int]] | None:
+    if len(keys) == 1 or not len(keys[0]):
+        return None
+    ranges = []
+    for key in keys:
+        if isinstance(plain_keys(key.type.empty()).values, StringColumn):
+            return None
+        words = plain_keys(key).values
+        assert not isinstance(words, StringColumn)
+        ranges.append(_range_of(words))
+    return ranges if math.prod(span + 1 for _, span in ranges) < 1 << 64 else None
 
 
 def plain_keys(key: Column) -> Keys:

@@ -9,7 +9,7 @@ import numpy as np
 
 from column_codec import Block
 from column_codec.columns import Index
-from column_codec.columns.runs import Runs
+from column_codec.columns.runs import Runs, offsets_of
 from column_codec.memory import Array, allocate
 from column_server.operators import _key_tables
 
@@ -69,20 +69,27 @@ class SingleMatches:
 
 
 class Groups:
-    """The build rows of each leader, in order: `rows[offsets[leader]:offsets[leader + 1]]`."""
+    """The build rows of each leader. Listing them is the dearer half, and not all joins need it."""
 
-    def __init__(self, leaders: Array, keep_unmatched: bool) -> None:
+    def __init__(self, leaders: Array, keep_unmatched: bool, lists_rows: bool) -> None:
         absent = len(leaders)
-        self.offsets = allocate(absent + 2, np.int64)
-        self.offsets[:] = 0
-        self.rows = allocate(absent + 1, leaders.dtype)
-        _key_tables.sort_by_group(leaders, self.offsets, self.rows)
+        self._counts = allocate(absent + 1, leaders.dtype)
+        self._counts[:] = 0
+        _key_tables.count_groups(leaders, self._counts)
+        self._starts: Array | None = None
+        self.rows = allocate(absent + 1 if lists_rows else 0, leaders.dtype)
+        if lists_rows:
+            self._starts = offsets_of(self._counts)[1:]
+            _key_tables.list_groups(leaders, self._starts, self.rows)
+            self.rows[self._starts[absent]] = absent
         # The last group held the rows whose key is NULL. It is what an absent key finds.
-        self.rows[self.offsets[absent]] = absent
-        self.offsets[absent + 1] = self.offsets[absent] + keep_unmatched
+        self._counts[absent] = keep_unmatched
 
     def of(self, found: Array) -> Runs:
-        return Runs.at(self.offsets, Index(found, len(self.offsets) - 1))
+        """Each leader's run of `rows`. If those are not listed, only its length means anything."""
+        leaders = Index(found, len(self._counts))
+        offsets = offsets_of(leaders.pick(self._counts))
+        return Runs(offsets[:-1] if self._starts is None else leaders.pick(self._starts), offsets)
 
 
 class GroupMatches:
@@ -97,4 +104,9 @@ class GroupMatches:
         """The range may begin and end inside one probe row's matches."""
         first, runs = self._runs.between(start, stop)
         probe_rows = Index.from_counts(np.diff(runs.offsets))
-        return Pairs(first, first + len(runs.starts), probe_rows, lambda: runs.pick(self._rows))
+
+        def build_rows() -> Array:
+            assert len(self._rows), "a join that reads its build rows has listed them"
+            return runs.pick(self._rows)
+
+        return Pairs(first, first + len(runs.starts), probe_rows, build_rows)

@@ -12,6 +12,8 @@ from column_server.operators.filter import Test, cheapest_first, filter_block
 from column_server.operators.runtime_filters import FilterUse
 from column_server.plan import Scan
 
+_MOST_READ_AT_ONCE = 1 << 20
+
 
 def scan(
     node: Scan,
@@ -29,6 +31,7 @@ def scan(
         if use.key_filter.bounds is not None:
             bounds[node.columns[field]] = use.key_filter.bounds
     tests = cheapest_first([*tests, *runtime_tests])
+    filtering = _Filtering(tests, passed_on)
     # Scans that keep their rows lazy to the very end stay as they are stored.
     is_consumed = {field: demand.is_reduced or field not in passed_on for field in node.columns}
     is_lazy = execution.settings.enable_lazy_columns_replication and not node.table.is_streamed
@@ -40,15 +43,32 @@ def scan(
             for field, name in node.columns.items()
         ]
         block = Block([field.id for field in node.columns], columns, len(stored))
-        most_rows = len(block) if demand.is_whole and not tests else demand.rows
-        for start, stop in even_ranges(len(block), max(most_rows, 1)):
-            yield partial(_morsel, block, start, stop, tests, passed_on)
+        start = 0
+        while start < len(block):
+            left = len(block) - start
+            most_rows = left if demand.is_whole and not tests else filtering.rows_to_yield(demand)
+            stop = start + next(even_ranges(left, most_rows))[1]
+            yield partial(filtering.apply, block, start, stop)
+            start = stop
 
 
-def _morsel(
-    block: Block, start: int, stop: int, tests: Sequence[Test], passed_on: Sequence[Field]
-) -> Block:
-    return filter_block(tests, passed_on, block.slice(start, stop))
+class _Filtering:
+    """Reads more rows at once when few pass, so that the operators above get full morsels."""
+
+    def __init__(self, tests: Sequence[Test], passed_on: Sequence[Field]) -> None:
+        self._tests = tests
+        self._passed_on = passed_on
+        self._last_share = 1.0
+
+    def rows_to_yield(self, demand: Demand) -> int:
+        if not demand.is_approximate:
+            return demand.rows
+        return max(demand.rows, min(int(demand.rows / self._last_share), _MOST_READ_AT_ONCE))
+
+    def apply(self, block: Block, start: int, stop: int) -> Block:
+        passed = filter_block(self._tests, self._passed_on, block.slice(start, stop))
+        self._last_share = max(len(passed), 1) / (stop - start)
+        return passed
 
 
 def _runtime_test(use: FilterUse, block: Block) -> Array | None:
