@@ -81,7 +81,7 @@ def test_city_hash(judge, x):
         "SELECT count(NULL), sum(NULL), uniqExact(NULL), groupArray(NULL), argMin(id, NULL) FROM t",
         "SELECT sumIf(id, NULL), countIf(NULL), minIf(null_i8, NULL), sumIf(id, flag) FROM t",
         "SELECT sum(2), avg(0.5), min('a'), any(day), uniqExact(1), sum(e), COUNT(*) FROM t",
-        "SELECT count(DISTINCT s), count(DISTINCT k, null_s), max(DISTINCT i8) FROM t",
+        "SELECT count(DISTINCT k, null_s), max(DISTINCT i8), countDistinct(s) FROM t",
         "SELECT min(x), max(x) FROM (SELECT sum(d32) AS x FROM t GROUP BY u16)",
         "SELECT id % 50 AS r, any(id % 10), any(toString(id % 25)) FROM t GROUP BY r",
         "SELECT 'a' AS c, low, count() FROM t GROUP BY c, low",
@@ -106,7 +106,13 @@ def test_same_error(judge, call):
 
 @pytest.mark.parametrize(
     ("call", "name"),
-    [("avg(day)", "avg"), ("sum(DISTINCT id)", "DISTINCT"), ("median(id)", "median")],
+    [
+        ("avg(day)", "avg"),
+        ("sum(DISTINCT id)", "DISTINCT"),
+        ("median(id)", "median"),
+        ("max([1, NULL])", "max"),
+        ("argMax(id, [nan])", "argMax"),
+    ],
 )
 def test_refused_by_name(judge, call, name):
     with pytest.raises(column_client.Error, match=f"{name}.* not supported"):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from column_codec import Block
-from column_codec.columns import FixedColumn, Index, ReplicatedColumn, StringColumn
+from column_codec.columns import FixedColumn, Index, ReplicatedColumn, SparseColumn, StringColumn
 from column_server import functions
 from column_server.cancellation import Cancellation
 from column_server.expressions import Field
@@ -101,3 +101,9 @@ def test_threads_keep_the_order_of_the_input():
     blocks = [Block.from_data({"price": part}) for part in np.split(prices, 40)]
     calls = [("any", PRICE), ("groupArray", PRICE)]
     assert aggregated([], calls, map(ready, blocks), threads=2) == [(0, prices.tolist())]
+
+
+def test_a_sparse_column_as_key_and_as_argument():
+    prices = SparseColumn(SOURCE["price"], Index.checked([2, 5, 7], 10))
+    rows = aggregated([PRICE], [("count",), ("sum", PRICE)], [ready(Block(["price"], [prices]))])
+    assert rows == [(0, 7, 0), (1, 1, 1), (20, 1, 20), (300, 1, 300)]

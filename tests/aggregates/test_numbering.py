@@ -14,12 +14,20 @@ def around(middles, spread):
     return [[middle + RANDOM.integers(-spread, spread, 2000)] for middle in middles]
 
 
+def in_order(batches):
+    return [[np.sort(words)] for (words,) in batches]
+
+
 BATCHES = {
+    "sorted": in_order(around(range(0, 9000, 1800), 900)),
+    "sorted, and then among the known": in_order(around([0, 5000, 2500, 2500, 0], 2000)),
+    "sorted, and then not": in_order(around([0, 1 << 40], 900)) + around([0, 1 << 40], 900),
+    "sorted, and then sparse": [[np.arange(1000)], [np.array([0, 999, 1000])]],
     "rising": around(range(0, 20000, 1000), 900),
     "falling": around(range(0, -20000, -1000), 900),
     "spreading": around([0, 3000, -3000, 9000, -20000, 500], 900),
     "dense, then too wide": around([0, 500, 1 << 40, 0, 1 << 40], 900),
-    "at the least": [[LEAST + np.arange(start, 100)] for start in (20, 5, 0)],
+    "at the least": [[LEAST + np.arange(start, 100)[::-1]] for start in (20, 5, 0)],
     "at the greatest": [[GREATEST - np.arange(start, 100)] for start in (20, 5, 0)],
     "both ends": [[np.array([LEAST, GREATEST, 0, LEAST])], [np.array([GREATEST, 1])]],
     "pairs": [list(RANDOM.integers(0, 150, (2, 2000))) for _ in range(10)],

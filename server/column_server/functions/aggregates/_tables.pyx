@@ -14,6 +14,35 @@ cdef enum:
     LOOKAHEAD = 16
 
 
+def is_sorted(const int64_t[::1] words):
+    cdef Py_ssize_t row = 1, rows = words.shape[0]
+    with nogil:
+        while row < rows and words[row - 1] <= words[row]:
+            row += 1
+    return row >= rows
+
+
+def number_sorted(
+    const int64_t[::1] words, int64_t[::1] held, Py_ssize_t at, Py_ssize_t count, uint32_t[::1] out
+):
+    """Walks the sorted words beside the sorted keys in `held`, from the key `at` on."""
+    cdef Py_ssize_t row, known = count
+    cdef int64_t word, previous = ~words[0]
+    with nogil:
+        for row in range(words.shape[0]):
+            word = words[row]
+            while at < known and held[at] < word:
+                at += 1
+            if at < known and held[at] == word:
+                out[row] = at + 1
+            else:
+                held[count] = word  # Overwritten, unless it is new.
+                count += word != previous
+                out[row] = count
+            previous = word
+    return count
+
+
 def number_dense(
     const int64_t[::1] words, int64_t least, uint32_t[::1] slots, uint32_t count, uint32_t[::1] out
 ):

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 
 from column_codec.types import DataType
 from column_codec.types.arrays import ArrayOf
+from column_codec.types.bfloat16 import BFloat16
 from column_codec.types.decimals import Decimal
 from column_codec.types.enums import Enum
 from column_codec.types.fixed_width import FixedWidth
 from column_codec.types.nothing import NOTHING
-from column_codec.types.numbers import BOOL, FLOAT64, INT64, UINT8, UINT64
+from column_codec.types.numbers import BOOL, FLOAT64, INT64, UINT8, UINT64, Float
 from column_codec.types.strings import String
-from column_codec.types.times import Time
 from column_codec.types.tuples import TupleOf
-from column_codec.types.wide_integers import WideInteger
 from column_server.errors import Code, QueryError, unsupported
 from column_server.expressions import AggregateCall, Constant, Expression
 from column_server.functions.literals import constant
@@ -22,6 +21,7 @@ from column_server.functions.type_rules import (
     NULL,
     Numeric,
     Temporal,
+    is_opaque,
     make_nullable,
     without_wrappers,
 )
@@ -43,6 +43,7 @@ NAMES = tuple(_ARGUMENT_COUNTS)
 _IN_ANY_CASE = {name: name for name in ("count", "sum", "avg", "min", "max")} | {
     "any_value": "any",
     "array_agg": "groupArray",
+    "countdistinct": "uniqExact",
 }
 _COUNTS = "count", "uniqExact"
 _IGNORE_REPEATS = "min", "max", "any", "argMin", "argMax", "uniqExact"
@@ -108,6 +109,8 @@ def _wrong_count(name: str, count: int) -> QueryError:
 
 def _result_type(request: Request) -> DataType:
     name, types = request.name, [without_wrappers(each) for each in request.types]
+    if any(each.holds_nulls for each in types):  # Such as Variant, whose NULLs we cannot skip.
+        raise request.unsupported()
     if name in _COUNTS:
         return UINT64
     if NOTHING in types:
@@ -120,16 +123,27 @@ def _result_type(request: Request) -> DataType:
     if name in ("sum", "avg"):
         _require_addable(result, request)
         result = sum_type(result) if name == "sum" else FLOAT64
-    elif name != "any" and not isinstance(types[-1], FixedWidth | String | ArrayOf | TupleOf):
+    elif name != "any" and not _has_order(types[-1], is_max=name in ("max", "argMax")):
         raise request.unsupported()
     return make_nullable(result) if any(each.holds_nulls for each in request.types) else result
 
 
+def _has_order(data_type: DataType, *, is_max: bool) -> bool:
+    """An inner NULL or NaN must lose, and the order that we have for those puts them last."""
+    if not isinstance(data_type, ArrayOf | TupleOf):
+        return isinstance(data_type, FixedWidth | String)
+    return all(
+        not (is_max and (part.holds_nulls or isinstance(part, Float | BFloat16)))
+        and _has_order(without_wrappers(part), is_max=is_max)
+        for part in data_type.parts
+    )
+
+
 def _require_addable(data_type: DataType, request: Request) -> None:
     is_wide = isinstance(data_type, Decimal) and data_type.precision > 38
-    if is_wide or isinstance(data_type, WideInteger) or data_type.name == "BFloat16":
+    if is_wide or is_opaque(data_type):
         raise request.unsupported()
-    if request.name == "avg" and isinstance(data_type, Temporal | Time):
+    if request.name == "avg" and isinstance(data_type, Temporal):
         raise request.unsupported()
     is_summed_enum = request.name == "sum" and isinstance(data_type, Enum)
     if not (is_summed_enum or isinstance(data_type, Numeric | Decimal)):

@@ -22,6 +22,7 @@ from column_codec.columns.sorting import dense_ranks, sort_keys
 from column_codec.memory import Array, allocate, converted, joined
 from column_codec.types import DataType
 from column_codec.types.arrays import ArrayOf
+from column_codec.types.bfloat16 import BFloat16
 from column_codec.types.decimals import Decimal
 from column_codec.types.numbers import UINT32
 from column_server.functions.aggregates import _folds
@@ -75,12 +76,12 @@ class Best(State):
         self._scratch = np.zeros(0, np.uint32)
 
     def add(self, groups: Groups, arguments: Sequence[Column]) -> None:
-        best = self._best_rows(groups.numbers, groups.count, arguments[-1])
-        self._keep(_Rows.copied(groups, arguments, best), groups.count)
+        best = self._best_rows(groups.numbers, groups.total, arguments[-1])
+        self._keep(_Rows.copied(groups, arguments, best), groups.total)
 
     def absorb(self, other: Self, groups: Groups) -> None:
         for rows in other._candidates:
-            self._keep(rows.regrouped(groups), groups.count)
+            self._keep(rows.regrouped(groups), groups.total)
 
     def finish(self, count: int) -> Column:
         if not self._candidates:
@@ -156,11 +157,11 @@ class DistinctCount(State):
         if len(new):
             numbers = new.pick(numbers)
             self._parts.append((numbers, [column.gather(new) for column in arguments]))
-            self._counts.add(Groups(numbers, groups.count), [])
+            self._counts.add(Groups(numbers, groups.total), [])
 
     def absorb(self, other: Self, groups: Groups) -> None:
         for numbers, arguments in other._parts:
-            self.add(Groups(groups.numbers[numbers - 1], groups.count), arguments)
+            self.add(Groups(groups.numbers[numbers - 1], groups.total), arguments)
 
     def finish(self, count: int) -> Column:
         return self._counts.finish(count)
@@ -170,7 +171,7 @@ def is_number(data_type: DataType) -> bool:
     """Whether values are held as numpy numbers that sort as the values do."""
     column = data_type.empty()
     is_numpy = isinstance(column, FixedColumn) and column.data.dtype.kind != "V"
-    return is_numpy and data_type.name != "BFloat16"
+    return is_numpy and not isinstance(data_type, BFloat16)
 
 
 def _ranks(plain: Column, is_max: bool) -> Array:

@@ -24,7 +24,7 @@ from column_codec.memory import Array, converted
 class Groups(NamedTuple):
     numbers: Array
     """A uint32 for each row, of which there is at least one."""
-    count: int
+    total: int
     """How many groups there are so far."""
     morsel: int = 0
     """The place of these rows in the input."""

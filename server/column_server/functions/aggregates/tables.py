@@ -14,6 +14,7 @@ from column_server.functions.aggregates import _tables
 _MOST_KEYS = 1 << 31
 _ALWAYS_DENSE_SLOTS = 1 << 18
 _DENSE_SLOTS_PER_KEY = 16
+_KEYS_WALKED_PER_ROW = 8
 _LEAST_WORD = -(1 << 63)
 
 
@@ -53,31 +54,58 @@ class StringTable(_Table):
 
 
 class WordTable(_Table):
-    """A key is some integers. A lone one indexes an array for as long as its range is narrow."""
+    """A key is some integers, and is hashed only as a last resort.
+
+    A lone integer needs no table for as long as it arrives in order. After that it indexes an
+    array, for as long as its range is narrow.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self._held = np.zeros(0, np.int64)
+        self._is_sorted = True
+        self._has_table = False
         self._dense: Array | None = np.zeros(0, np.uint32)
         self._least = 0
         """The word that the first dense slot stands for."""
         self._used = range(0)
 
     def number(self, words: Sequence[Array]) -> Array:
-        rows = len(words[0])
+        rows, width = len(words[0]), len(words)
         numbers = self._numbers_for(rows)
-        if len(words) == 1:
-            keys = converted(words[0], np.int64)
-            if rows and (dense := self._dense_slots_for(keys)) is not None:
-                self.count = _tables.number_dense(keys, self._least, dense, self.count, numbers)
-                return numbers
-        else:
-            keys = allocate(rows * len(words), np.int64)
+        if rows and width == 1:
+            self._number_lone(converted(words[0], np.int64), numbers)
+        elif rows:
+            keys = allocate(rows * width, np.int64).reshape(rows, width)
             for position, each in enumerate(words):
-                keys[position :: len(words)] = each
-        if rows:
-            self._number_hashed(keys.reshape(rows, len(words)), numbers)
+                keys[:, position] = each
+            self._number_hashed(keys, numbers)
         return numbers
+
+    def _number_lone(self, words: Array, out: Array) -> None:
+        if not self._has_table:
+            if self._number_sorted(words, out):
+                return
+            held, self._held = self._held[: self.count], np.zeros(0, np.int64)
+            self._has_table, self.count = True, 0
+            self.number([held])
+        if (dense := self._dense_slots_for(words)) is not None:
+            self.count = _tables.number_dense(words, self._least, dense, self.count, out)
+        else:
+            self._number_hashed(words.reshape(-1, 1), out)
+
+    def _number_sorted(self, words: Array, out: Array) -> bool:
+        """False, with nothing done, if the words or the keys so far are out of order."""
+        if not (self._is_sorted and _tables.is_sorted(words)):
+            return False
+        known = self.count
+        first, last = np.searchsorted(self._held[:known], [words[0], words[-1]])
+        if last - first > _KEYS_WALKED_PER_ROW * len(words):
+            return False
+        held = self._held = with_room(self._held, known, len(words))
+        self.count = _tables.number_sorted(words, held, first, known, out)
+        self._is_sorted = known in (0, self.count) or held[known - 1] < held[known]
+        return True
 
     def _number_hashed(self, keys: Array, out: Array) -> None:
         self._reserve_slots(len(keys))

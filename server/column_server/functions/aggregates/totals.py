@@ -48,7 +48,7 @@ class _Total(State):
 
 class Sum(_Total):
     def _fold(self, groups: Groups, values: Array, positions: Array | None) -> None:
-        totals = self._entries_for(groups.count)
+        totals = self._entries_for(groups.total)
         if totals.dtype.kind == "V":
             units, sums = values.view(np.uint8), totals.view(np.uint8)
             _folds.add_decimals(groups.numbers, units, values.itemsize, positions, sums)
@@ -66,7 +66,7 @@ class Count(Sum):
         super().__init__(UINT64)
 
     def add(self, groups: Groups, arguments: Sequence[Column]) -> None:
-        _folds.count(groups.numbers, self._entries_for(groups.count))
+        _folds.count(groups.numbers, self._entries_for(groups.total))
 
 
 class Extreme(_Total):
@@ -77,7 +77,7 @@ class Extreme(_Total):
         self._is_max = is_max
 
     def _fold(self, groups: Groups, values: Array, positions: Array | None) -> None:
-        best = self._entries_for(groups.count)
+        best = self._entries_for(groups.total)
         _folds.keep_extremes(groups.numbers, values, positions, best, self._is_max)
 
     def _clear(self, entries: Array) -> None:
