@@ -17,8 +17,8 @@ from column_codec import Block, read_native
 from column_codec.columns import ConstantColumn, Index, ReplicatedColumn
 from column_codec.quoting import quote_string
 from column_server.errors import Code, QueryError
-from column_server.expressions import Field
-from column_server.functions import call, evaluate, literal
+from column_server.expressions import Field, Lambda
+from column_server.functions import call, evaluate, lambda_parameter_types, literal
 from column_server.settings import Settings
 from harness.clickhouse import ClickHouseError
 
@@ -107,13 +107,126 @@ def both_ways(cases):
     return cases + [(name, right, left) for name, left, right in cases]
 
 
+@dataclass(frozen=True)
+class Arrow:
+    """A lambda. Its parameters are single letters, which the body names with `Parameter`."""
+
+    parameters: str
+    body: object
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+
+
+P, Q = Parameter("p"), Parameter("q")
 X, Y, N = a("Int64"), b("Int8"), b("Nullable(Int64)")
 QUOTIENT = ("intDiv", 100, Y)
 CONSTANTS = [0, 200, -128, -1, 2**40, 0.5, True, None, ("toLowCardinality", 7)]
 CONSTANTS += [("toDecimal64", "1.25", 2), ("CAST", None, "Nullable(UInt8)")]
 FLAG = b("Nullable(UInt8)")
+UNITS = ["Second", "Minute", "Hour", "Day", "Week", "Month", "Quarter", "Year"]
+STEPS = [(f"toInterval{unit}", count) for unit in UNITS for count in (1, -13, Y)]
+DATE_PARTS = ["toQuarter", "toDayOfWeek", "toDayOfYear", "toYYYYMM", "toYYYYMMDD"]
+STARTS = ["toMonday", *(f"toStartOf{unit}" for unit in UNITS if unit not in ("Second", "Week"))]
+DAYS = ("plus", ("toDate", "2020-01-20"), ("plus", ("modulo", a("UInt8"), 9), ("modulo", Y, 9)))
+LONG = ("concat", "a long start, of more than 32 bytes: ", a("String"), b("String"), "abc")
+BYTES, WORDS = a("Array(UInt8)"), a("Array(Nullable(String))")
+COUNTED = ("range", ("modulo", b("UInt8"), 6))
+ITEMS = ["Int8", "UInt64", "Float32", "Float64", *DECIMALS[:2], "Date", "String", LOW, "Bool"]
+ITEMS += ["Nullable(Int64)", "FixedString(2)"]
+MIXED = [("arraySlice", ("array", a(x), b(x), a(x)), 1, ("modulo", a("UInt8"), 4)) for x in ITEMS]
+ARRAYS = [BYTES, WORDS, COUNTED, *MIXED]
+SMALL = ("modulo", Y, 10)
+ROUNDINGS = ["round", "floor", "ceil", "trunc"]
+FLOATS = [2.5, -0.5, 1.005, 1e-7, 1e-6, 1e10, -12345678901.25, 1e20, 1e21, 1.5e300, 5e-324, 1e15]
+WORDY = ("concat", " ", a("String"), "a, b,", b("String"), "  ")
 
 ALWAYS_ANSWERED = {
+    "arrays": [
+        (name, array)
+        for name in ["arrayReverse", "reverse", "arraySort", "arrayReverseSort", "arrayDistinct"]
+        + ["arrayMin", "arrayMax", "length", "empty"]
+        for array in ARRAYS
+    ]
+    + [("arraySum", array) for array in [BYTES, *MIXED[:6]]]
+    + [("arrayStringConcat", array, ", ") for array in ARRAYS[:-1]]
+    + list(product(["arrayElement"], [*ARRAYS, [5, 6]], [1, -3, Y, N, b("UInt64")]))
+    + [("arrayElement", array, n) for array in (BYTES, [5, 6]) for n in (0, 2, -1, X)]
+    + list(product(["arraySlice"], [COUNTED, WORDS], [0, 2, -2, -9, SMALL]))
+    + list(product(["arraySlice"], [COUNTED], [0, 1, 2, -2, -6, SMALL], [0, 2, -1, -9, SMALL]))
+    + list(product(["arrayConcat"], [BYTES, COUNTED, [], [None, -1]], [COUNTED, [7]]))
+    + list(product(["has", "indexOf"], [BYTES, [1, 7, None, 7], []], [2, -1, None, Y, N, FLAG]))
+    + list(product(["has", "indexOf"], [WORDS, ["a", ""]], ["a", None, b("String"), b(LOW_NULL)]))
+    + [(f, x, b(item)) for f in ("has", "indexOf") for x, item in zip(MIXED, ITEMS, strict=True)]
+    + [("range", *bounds) for bounds in product([0, 3, SMALL], [9, -4, a("Int8")], [2, -3, SMALL])]
+    + [("range", SMALL), ("range", 2, b("UInt8")), ("range", 10**9), ("arrayConcat", WORDS, ["z"])]
+    + [("array", X, 1, None), ("array", BYTES, COUNTED), ("array", a(LOW), "x")],
+    "lambdas": [
+        (name, Arrow("p", body), array)
+        for name in ["arrayMap", "arrayFilter", "arrayExists", "arrayAll", "arrayCount"]
+        for array in (BYTES, COUNTED, [1, 0, None], [])
+        for body in (("less", P, Y), ("less", P, N), ("equals", a(LOW), "a"), 1, None)
+    ]
+    + [("arrayMap", Arrow("p", ("concat", P, b(name))), WORDS) for name in STRINGS]
+    + [("arrayMap", Arrow("p", b(name)), BYTES) for name in TYPES]
+    + [(name, Arrow("p", ("negate", P)), COUNTED) for name in ("arraySum", "arrayMin", "arraySort")]
+    + [
+        ("arrayMap", Arrow("pq", ("plus", P, Q)), BYTES, COUNTED),
+        ("arrayFilter", Arrow("pq", ("less", Q, 2)), ("arrayReverse", COUNTED), COUNTED),
+        (
+            "arrayMap",
+            Arrow("p", ("arrayMap", Arrow("q", ("plus", ("plus", P, Q), Y)), BYTES)),
+            COUNTED,
+        ),
+        ("arrayMap", Arrow("p", ("arraySum", Arrow("q", ("plus", P, Q)), ("range", P))), [1, 3]),
+        ("arrayMap", Arrow("p", ("intDiv", P, Y)), BYTES),
+        ("arrayMap", Arrow("p", ("if", ("equals", P, 0), 0, ("intDiv", 9, P))), COUNTED),
+        ("arrayFilter", Arrow("p", ("plus", P, 1)), BYTES),
+        ("arrayMap", Arrow("p", P), 1),
+        ("arrayExists", BYTES),
+    ],
+    "mathematics": each(ROUNDINGS, NUMBERS + DECIMALS[1:] + WRAPPED)
+    + each(ROUNDINGS, ["Float32", "Float64", *DECIMALS[1:]], [1, 3, -1, 12])
+    + [(name, x, n) for name in ROUNDINGS for x in [*FLOATS, 25, -25, 149] for n in (0, 2, -1)]
+    + each(["sign", "sqrt", "exp", "log", "log2", "log10"], NUMBERS + DECIMALS)
+    + each(["pow"], ["Int8", "Float32", "Float64"], [0, 2, -1, 0.5])
+    + pairs(["bitAnd", "bitOr", "bitXor"], ["UInt8", "Int16", "UInt32", "Int64", "UInt64", "Bool"])
+    + pairs(["least", "greatest"], ["UInt8", "Int32", "Float32", "Float64", "Nullable(UInt8)"])
+    + pairs(["least", "greatest"], STRINGS)
+    + pairs(["least", "greatest"], DECIMALS)
+    + each(["least", "greatest"], ["Int8", "Nullable(Int64)"], [None, 3], [Y])
+    + each(["least"], DECIMALS, [0, None, ("toNullable", b(DECIMALS[1]))])
+    + [("least", a(name), b(name)) for name in TIMES],
+    "editing": [
+        (name, text, *others)
+        for text in (WORDY, a("String"), a(LOW_NULL))
+        for names, choices in [
+            (["trimBoth", "trimLeft", "trimRight", "reverse", "lengthUTF8"], []),
+            (["trimBoth", "trimLeft", "trimRight"], [["", " a", b"c\xff"]]),
+            (["replaceAll", "replaceOne"], [["", "a", "bc"], ["", "aa"]]),
+            (["left", "right", "repeat"], [[0, 2, -2, Y]]),
+            (["leftPad", "rightPad"], [[0, 3, b("UInt8")], ["", "xyz"]]),
+        ]
+        for name, *others in product(names, *choices)
+    ]
+    + [
+        ("splitByChar", by, text)
+        for by in (",", "a", "ab")
+        for text in (WORDY, a("String"), a(LOW))
+    ]
+    + [("repeat", "a", 10**7), ("leftPad", a("String"), 10**7), ("leftPad", "a", 3)],
+    "numbers and text": [("toString", x) for x in FLOATS]
+    + [("toString", ("toFloat32", x)) for x in FLOATS]
+    + each(["toString"], ["Float32", "Float64"])
+    + [
+        (f"to{name}Or{other}", text)
+        for name in ("UInt8", "Int8", "Int64", "UInt64", "Float32", "Float64")
+        for other in ("Null", "Zero")
+        for text in [*SPELLINGS[:19], "-", "-0", ".5", "5.", "1e", "-Inf", "1e999", a(LOW_NULL)]
+    ]
+    + each(["toFixedString"], STRINGS, [2, 20]),
     "arithmetic": pairs(BASIC, NUMBERS) + each(["negate", "abs"], NUMBERS + DECIMALS + WRAPPED),
     "division": pairs(["intDiv", "modulo"], INTEGERS) + pairs(["modulo"], ["Float32", "Float64"]),
     "arithmetic with constants": both_ways(
@@ -129,6 +242,42 @@ ALWAYS_ANSWERED = {
     + [("plus", 1, a("Date"))]
     + [("minus", a(name), b(name)) for name in ("Date", "DateTime", BERLIN)]
     + each(["toYear", "toMonth", "toDayOfMonth"], [*TIMES, "String"]),
+    "calendar": each(
+        DATE_PARTS,
+        [
+            "Date",
+            "DateTime",
+            BERLIN,
+        ],
+    )
+    + each(["toQuarter", "toDayOfWeek", "toYYYYMMDD"], ["Date32", "DateTime64(3)"])
+    + each(["toHour", "toMinute", "toSecond"], TIMES[2:])
+    + [(name, DAYS) for name in DATE_PARTS + STARTS[:1] + STARTS[3:]]
+    + [(name, ("plus", DAYS, 11), step) for name in ("plus", "minus") for step in STEPS[:-1]]
+    + [("plus", ("toIntervalMonth", "3"), DAYS), ("plus", DAYS, ("negate", ("toIntervalDay", N)))],
+    "decimals and floats": both_ways(
+        each(COMPARISONS, DECIMALS, [0.29, 0.1, -0.01, 0.285, -0.0099, 7.0, 1e300, float("nan")])
+    )
+    + each(COMPARISONS, DECIMALS, [("minus", 0.3, 0.01), ("plus", 0.28, 0.01)])
+    + each(["if", "multiIf"], ["Bool"], list(map(b, DECIMALS)), [0, -1]),
+    "searches": [
+        (name, text, pattern)
+        for text in (a("String"), LONG)
+        for name, patterns in {
+            "like": [
+                "%abc%abc%",
+                "%bca%",
+                "%cab%bca%",
+                "%abc_bc%",
+                "%abc%abc",
+                "%cab%",
+                "%: a%abc",
+            ],
+            "position": ["", "a", "ca", "abc", b"\xff", "É", "abca long"],
+            "match": ["", "^a", "c$", "a.c|%", "(?i)AB", r"\\.É", "(", "b+c?a"],
+        }.items()
+        for pattern in patterns
+    ],
     "number comparisons": pairs(["equals", "less"], NUMBERS)
     + both_ways(pairs(["equals", "less"], ["UInt8", "Int32", "Float32", "Float64"], DECIMALS))
     + pairs(COMPARISONS, ["Int64", "UInt64", "Float64", *WRAPPED])
@@ -208,6 +357,15 @@ ALWAYS_ANSWERED = {
 }
 SOMETIMES_REFUSED = {
     "wide decimals": both_ways(pairs(BASIC, DECIMALS, [DECIMALS[2], "Int64", "UInt64", "UInt32"])),
+    "intervals": each(["plus", "minus"], TIMES, STEPS)
+    + each([f"{way}{unit}s" for way in ("add", "subtract") for unit in UNITS], TIMES, [X, 4])
+    + each(["toIntervalDay"], [*NUMBERS, *WRAPPED]),
+    "periods": each([*STARTS, "toUnixTimestamp", "toHour"], TIMES)
+    + [("dateTrunc", unit.lower(), a(name)) for unit in UNITS for name in TIMES]
+    + [("dateDiff", u.lower(), a(x), b(y)) for u in UNITS for x, y in product(TIMES, repeat=2)],
+    "rounding": each(ROUNDINGS, INTEGERS + DECIMALS, [-1, -2, -5, 1]),
+    "finer times": each(["toDateTime64"], TIMES, [0, 6, 10])
+    + each(["toDateTime64"], TIMES, [3], ["Asia/Tokyo"]),
     "mixed comparisons": pairs(["less", "equals"], TIMES)
     + pairs(["less"], [ENUM, "String", "Date", "Int64"]),
     "mixed membership": each(["in"], TYPES, [7, 0.29, -0.0, ("toDecimal32", 7, 1), ("toDate", 0)]),
@@ -237,8 +395,10 @@ SOMETIMES_REFUSED = {
 
 def sql_of(case):
     match case:
-        case ColumnOf(name):
+        case ColumnOf(name) | Parameter(name):
             return name
+        case Arrow(parameters, body):
+            return f"({', '.join(parameters)}) -> {sql_of(body)}"
         case ("in" | "notIn" as name, needle, *members):
             return f"{name}({sql_of(needle)}, ({', '.join(map(sql_of, members))}))"
         case tuple((name, *arguments)):
@@ -311,11 +471,19 @@ class Grid:
                     differences.append(case)
         return differences
 
-    def _bind(self, case):
-        if isinstance(case, ColumnOf):
-            return Field(case.name, self._block[case.name].type)
-        if isinstance(case, tuple):
-            return call(case[0], list(map(self._bind, case[1:])), Settings())
+    def _bind(self, case, parameters=()):
+        match case:
+            case ColumnOf(name):
+                return Field(name, self._block[name].type)
+            case Parameter(name):
+                return next(each for each in parameters if each.id == name)
+            case tuple((name, Arrow(letters, body), *others)):
+                arrays = [self._bind(each, parameters) for each in others]
+                own = tuple(map(Field, letters, lambda_parameter_types(name, arrays)))
+                function = Lambda(own, self._bind(body, (*own, *parameters)))
+                return call(name, [function, *arrays], Settings())
+            case tuple((name, *arguments)):
+                return call(name, [self._bind(each, parameters) for each in arguments], Settings())
         return literal(case)
 
     def _our_answers(self, case):

@@ -9,13 +9,13 @@ from column_codec import Block
 from column_codec.columns import ConstantColumn, Index, ReplicatedColumn
 from column_codec.types import parse_type
 from column_server.errors import Code, QueryError
-from column_server.expressions import Field
+from column_server.expressions import Field, Lambda
 from column_server.functions import call, evaluate, literal, truth
 from column_server.settings import Settings
 
 S, T = Field("s", parse_type("String")), Field("t", parse_type("String"))
 NAMES = S.type.from_python(["unused", "Ann", "Bo", "unused", "12"])
-INDEX = Index.checked([1, 2, 4] * 1000, len(NAMES))
+INDEX = Index.checked([1, 2, 4] * 10, len(NAMES))
 
 
 def apply(name, *arguments):
@@ -38,7 +38,7 @@ def test_fields_and_constants_are_not_copied():
     field, constant = evaluate([S, literal(7)], Block(["s"], [column]))
     assert field is column
     assert isinstance(constant, ConstantColumn)
-    assert constant.to_list() == [7] * 3000
+    assert constant.to_list() == [7] * 30
 
 
 def test_calls_over_one_index_run_on_its_used_rows_and_share_the_result_index():
@@ -48,8 +48,17 @@ def test_calls_over_one_index_run_on_its_used_rows_and_share_the_result_index():
     upper, both = evaluate(calls, block)
     assert seen == [3, 3]
     assert upper.index is both.index
-    assert upper.to_list() == ["ANN", "BO", "12"] * 1000
-    assert both.to_list() == ["Ann-Ann", "Bo-Bo", "12-12"] * 1000
+    assert upper.to_list() == ["ANN", "BO", "12"] * 10
+    assert both.to_list() == ["Ann-Ann", "Bo-Bo", "12-12"] * 10
+
+
+def test_a_few_nested_rows_are_not_compacted_unless_a_call_can_fail():
+    seen, index = [], Index.checked([4] * 1000, len(NAMES))
+    calls = [watched(apply(name, S), seen) for name in ("upper", "toInt8")]
+    upper, number = evaluate(calls, Block(["s"], [ReplicatedColumn(NAMES, index)]))
+    assert seen == [5, 1]
+    assert upper.index is index
+    assert number.to_list() == [12] * 1000
 
 
 def test_an_index_that_uses_every_row_is_kept():
@@ -63,17 +72,17 @@ def test_numbers_stay_nested_until_the_whole_expression_is_done():
     is_long = watched(apply("greater", apply("length", S), 2), seen)
     (result,) = evaluate([is_long], Block(["s"], [ReplicatedColumn(NAMES, INDEX)]))
     assert seen == [3]
-    assert truth(result).tolist() == [True, False, False] * 1000
+    assert truth(result).tolist() == [True, False, False] * 10
 
 
 def test_different_indexes_meet_only_where_they_must():
     seen = []
-    other = Index.checked([2] * 3000, len(NAMES))
+    other = Index.checked([2] * 30, len(NAMES))
     block = Block(["s", "t"], [ReplicatedColumn(NAMES, INDEX), ReplicatedColumn(NAMES, other)])
     left, right = (watched(apply("lower", field), seen) for field in (S, T))
     (result,) = evaluate([watched(apply("equals", left, right), seen)], block)
-    assert seen == [3, 1, 3000]
-    assert result.to_list() == [0, 1, 0] * 1000
+    assert seen == [3, 1, 30]
+    assert result.to_list() == [0, 1, 0] * 10
 
 
 def test_a_common_subexpression_is_computed_once():
@@ -126,7 +135,7 @@ def test_refusals_name_their_cause():
         ("lenght", [S], Code.UNKNOWN_FUNCTION, "Maybe you meant length"),
         ("SUM", [S], Code.NOT_IMPLEMENTED, "aggregate function SUM"),
         ("uniqExact", [S], Code.NOT_IMPLEMENTED, "aggregate function uniqExact"),
-        ("toString", [0.5], Code.NOT_IMPLEMENTED, "from Float64 to String"),
+        ("toString", [[1]], Code.NOT_IMPLEMENTED, r"from Array\(UInt8\) to String"),
         ("like", [S, T], Code.NOT_IMPLEMENTED, "non-constant argument 2 of function like"),
     ]:
         with pytest.raises(QueryError, match=words) as caught:
@@ -135,8 +144,8 @@ def test_refusals_name_their_cause():
 
 
 def test_a_far_fetched_name_is_not_suggested():
-    with pytest.raises(QueryError, match=r"'now' is not among those that this server supports$"):
-        apply("now")
+    with pytest.raises(QueryError, match=r"'zebra' is not among those that this server supports$"):
+        apply("zebra")
 
 
 def wide_block(rows=100_000):
@@ -167,3 +176,27 @@ def test_slices_still_short_circuit():
     block = wide_block()
     guarded = apply("if", apply("equals", S, apply("upper", T)), apply("toInt8", S), 7)
     assert evaluate([guarded], block)[0].to_list() == [7] * len(block)
+
+
+@pytest.mark.parametrize(("is_lazy", "rows_seen"), [(True, 5), (False, 50)])
+def test_a_captured_column_is_computed_with_once_for_each_row(is_lazy, rows_seen):
+    seen, item = [], Field("x", parse_type("UInt8"))
+    function = Lambda((item,), apply("plus", item, watched(apply("length", S), seen)))
+    settings = Settings(enable_lazy_columns_replication=is_lazy)
+    mapped = call("arrayMap", [function, apply("range", 10)], settings)
+    (result,) = evaluate([mapped], Block(["s"], [NAMES]))
+    assert seen == [rows_seen]
+    assert result.to_list() == [[x + len(name) for x in range(10)] for name in NAMES]
+
+
+def test_rand_runs_for_every_row():
+    block = Block(["s"], [ReplicatedColumn(NAMES, INDEX)])
+    calls = [apply("rand64"), apply("rand64", 1), apply("rand64", S)]
+    assert len({value for column in evaluate(calls, block) for value in column}) == 3 * len(block)
+
+
+def test_now_and_today_read_the_clock(monkeypatch):
+    monkeypatch.setattr("time.time", lambda: 86399.5)
+    settings = Settings(session_timezone="Asia/Tokyo")
+    now, today = (call(name, [], settings).value[0] for name in ("now", "today"))
+    assert (str(now), str(today)) == ("1970-01-02 08:59:59+09:00", "1970-01-02")

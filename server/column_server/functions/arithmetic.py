@@ -1,6 +1,6 @@
 """Arithmetic. Integers widen by one step and then wrap; Decimals are exact or fail."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np

@@ -6,6 +6,7 @@ from column_codec.columns import ConstantColumn
 from column_codec.types import DataType
 from column_codec.types.arrays import ArrayOf
 from column_codec.types.low_cardinality import LowCardinality
+from column_codec.types.nothing import NOTHING
 from column_server.errors import Code, QueryError
 from column_server.expressions import Call, Constant, Expression, Lambda, fields_of
 from column_server.functions.evaluation import only_value, runs_per_row
@@ -16,6 +17,7 @@ from column_server.functions.type_rules import (
     NULL,
     fits_dictionary,
     is_opaque,
+    make_nullable,
     without_dictionary,
     without_wrappers,
 )
@@ -87,6 +89,8 @@ def _resolve(function: Function, arguments: Sequence[Expression], settings: Sett
     for each in filter(is_opaque, types):
         if not isinstance(without_wrappers(each), function.opaque):
             raise Request(function.name, types, constants, settings).unsupported()
+    if NOTHING in types and not function.sees_nulls:  # An item of `[]`: there will be no rows.
+        return Overload(NOTHING, lambda _: NOTHING.empty())
     varying = [each.type for each in arguments if not isinstance(each, Constant)]
     has_keys = not function.sees_dictionaries and any(isinstance(t, LowCardinality) for t in types)
     has_nulls = not function.sees_nulls and any(each.holds_nulls for each in types)
@@ -104,6 +108,8 @@ def _resolve(function: Function, arguments: Sequence[Expression], settings: Sett
     if not function.runs_per_row:
         overload = over_constants(overload)
     if has_nulls:
+        if not make_nullable(overload.type).holds_nulls:
+            raise unsupported(f"A Nullable argument of function {function.name}")
         overload = over_nulls(overload)
     if has_keys:
         lone = len(varying) <= 1 and all(isinstance(each, LowCardinality) for each in varying)

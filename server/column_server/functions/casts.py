@@ -106,7 +106,7 @@ def conversion(source: DataType, target: DataType) -> Overload:
         items = conversion(source.item, target.item)
         return _step(target, partial(_with_items, items, target), items.can_fail)
     if target == STRING and isinstance(source, text_forms.Printable) and not _is_huge(source):
-        return _step(target, text_forms.printed, not isinstance(source, Integral | FixedString))
+        return _step(target, text_forms.printed, not isinstance(source, Numeric | FixedString))
     if source == STRING and isinstance(target, FixedString):
         return _step(target, partial(_padded, target), True)
     if isinstance(target, FixedWidth) and not (_is_huge(source) or _is_huge(target)):
@@ -193,6 +193,8 @@ def _retimed(target: Temporal, column: Column) -> Array:
         ticks, precision = data_of(column), column.type.precision
     else:
         ticks, precision = clock.instants(clock.calendar_days(column) * clock.DAY, target.zone), 0
+    if column.type == DATE and ticks.min() < 0:
+        raise unsupported(f"Conversion of 1970-01-01 to {target}")
     if target.precision < precision and ticks.min() < 0:
         raise unsupported("Cutting digits off a time before 1970")
     ticks = units.rescaled(ticks, target.precision - precision, np.int64)

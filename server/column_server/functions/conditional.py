@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -16,10 +16,11 @@ from column_codec.columns import (
 )
 from column_codec.memory import Array
 from column_codec.types import DataType
+from column_codec.types.decimals import Decimal
 from column_codec.types.fixed_width import FixedWidth
 from column_codec.types.nothing import NOTHING
 from column_codec.types.nullable import Nullable
-from column_codec.types.numbers import BOOL, UINT8, Number
+from column_codec.types.numbers import BOOL, UINT8, Float, Number
 from column_codec.types.strings import STRING
 from column_server.errors import Code, QueryError
 from column_server.functions.casts import conversion, convert, widen
@@ -32,6 +33,7 @@ from column_server.functions.type_rules import (
     Bytewise,
     branch_type,
     make_nullable,
+    widest_decimal,
     without_wrappers,
 )
 from column_server.functions.wrappers import over_constants, over_nulls
@@ -165,3 +167,31 @@ def _to_nullable(request: Request) -> Overload:
     if not result.holds_nulls:
         raise request.illegal()
     return conversion(request.types[0], result)
+
+
+@register("least", 1, MANY, any_case="least", sees_nulls=True)
+@register("greatest", 1, MANY, any_case="greatest", sees_nulls=True)
+def _extreme(request: Request) -> Overload:
+    """NULL is passed over, and so is NaN."""
+    result = branch_type(request.types, [None] * len(request.types))
+    if result == NULL:
+        return Overload.always(NULL.zero())
+    name = "less" if request.name == "least" else "greater"
+    if len(request.types) == 2 and not result.holds_nulls:  # ClickHouse treats these as arithmetic.
+        name += "OrEquals"
+        if isinstance(result, Decimal):
+            result = widest_decimal(result.dtype.itemsize, result.scale)
+    plain = without_wrappers(result)
+    comparison = replace(request, name=name, types=[plain] * 2, constants=[None] * 2)
+    beats = over_constants(compare(comparison))
+
+    def better(best: Column, other: Column) -> Column:
+        wins = truth(beats.kernel([values_of(other), values_of(best)])) | nulls_of(best)
+        if isinstance(plain, Float):
+            wins |= np.isnan(data_of(values_of(best)))
+        return _choose(result, [wins & ~nulls_of(other)], [other, best])
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        return reduce(better, [widen(each, result) for each in columns])
+
+    return Overload(result, kernel, _can_fail(request.types, result))

@@ -1,21 +1,26 @@
 """CAST and the functions named after a type."""
 
+from functools import partial
+
 from column_codec import ConversionError, DecodeError
 from column_codec.quoting import quote_string
 from column_codec.types import DataType, parse_type
 from column_codec.types.datetimes import DateTime, load_zone
 from column_codec.types.low_cardinality import LowCardinality
 from column_codec.types.nullable import Nullable
-from column_codec.types.numbers import Integer
+from column_codec.types.numbers import FLOAT32, FLOAT64, Float, Integer
 from column_codec.types.strings import STRING
 from column_server.errors import Code, QueryError, unsupported
 from column_server.functions.casts import conversion
 from column_server.functions.operands import bytes_of
 from column_server.functions.registry import Overload, Request, register
+from column_server.functions.text_forms import parsed_or_null
 from column_server.functions.type_names import canonical
 from column_server.functions.type_rules import (
     NULL,
+    Text,
     fits_dictionary,
+    integer_type,
     widest_decimal,
     without_dictionary,
     without_wrappers,
@@ -83,11 +88,45 @@ def _to_type(request: Request) -> Overload:
     return _keeping_nulls(request, target)
 
 
-for _name in (f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)):
-    register(f"to{_name}", 1, sees_nulls=True)(_to_type)
-for _name in ("Float32", "Float64", "String", "Date32", "DateTime"):
+for _name in ("String", "Date32", "DateTime"):
     register(f"to{_name}", 1, 3, sees_nulls=True)(_to_type)
 register("toDate", 1, 2, any_case="date", sees_nulls=True)(_to_type)
+
+
+def _to_number_or_else(target: Integer | Float, request: Request) -> Overload:
+    if request.types[0] != STRING:
+        raise request.unsupported() if isinstance(request.types[0], Text) else request.illegal()
+    if request.name.endswith("OrZero"):
+        return Overload(target, lambda columns: parsed_or_null(columns[0], target).values)
+    return Overload(Nullable(target), lambda columns: parsed_or_null(columns[0], target))
+
+
+_INTEGERS = [integer_type(size, signed=signed) for size in (1, 2, 4, 8) for signed in (False, True)]
+for _target in (*_INTEGERS, FLOAT32, FLOAT64):
+    register(f"to{_target}", 1, sees_nulls=True)(_to_type)
+    register(f"to{_target}OrNull", 1)(partial(_to_number_or_else, _target))
+    register(f"to{_target}OrZero", 1)(partial(_to_number_or_else, _target))
+
+
+@register("toFixedString", 2)
+def _to_fixed_string(request: Request) -> Overload:
+    if request.types[0] != STRING or not isinstance(request.types[1], Integer):
+        raise request.unsupported()
+    return _of_first(request, _named_type(f"FixedString({request.constant(1)[0]})", "UTC"))
+
+
+@register("toDateTime64", 2, 3, sees_nulls=True)
+def _to_date_time_64(request: Request) -> Overload:
+    source, digits, *zones = request.types
+    if not isinstance(digits, Integer) or zones not in ([], [STRING]):
+        raise request.unsupported()
+    if not 0 <= (precision := request.constant(1)[0]) <= 9:
+        raise QueryError(Code.ARGUMENT_OUT_OF_BOUND, f"Precision {precision} is out of bounds")
+    zone = time.own_zone if isinstance(time := without_wrappers(source), DateTime) else None
+    if zones:
+        zone = bytes_of(request.constant(2)).decode(errors="replace")
+    name = f"DateTime64({precision}, {quote_string(zone)})" if zone else f"DateTime64({precision})"
+    return _keeping_nulls(request, _named_type(name, request.settings.session_timezone))
 
 
 @register("toDecimal32", 2, sees_nulls=True)

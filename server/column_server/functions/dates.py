@@ -167,7 +167,10 @@ def _difference(request: Request) -> Overload:
         raise request.unsupported()
     if unit not in (*SECONDS, "Day", "Week", *MONTHS):
         raise unsupported(f"dateDiff in the unit {unit.lower()!a}")
-    local = DateTime(0, None, request.settings.session_timezone)
+    local = DateTime(None, None, request.settings.session_timezone)
+
+    if unit == "Hour" and len({getattr(each, "zone", local.zone) for each in times}) > 1:
+        raise unsupported("dateDiff in hours between two zones")
 
     def periods(column: Column) -> Array:
         if unit in SECONDS:
@@ -179,6 +182,8 @@ def _difference(request: Request) -> Overload:
         if unit in MONTHS:
             return _by_day(column, lambda days: months_of(days) // MONTHS[unit], INT64)
         days = clock.calendar_days(column)
+        if unit == "Week" and days.min() < 0:
+            raise unsupported("dateDiff in weeks before 1970")
         return days if unit == "Day" else (days + 3) // 7
 
     def kernel(columns: Sequence[Column]) -> Column:

@@ -1,22 +1,25 @@
 """Functions that belong to no larger family."""
 
+from collections.abc import Sequence
+from functools import partial
 from importlib.metadata import version
 
+import numpy as np
+
+from column_codec.columns import Column, FixedColumn
 from column_codec.types import DataType
+from column_codec.types.numbers import UINT32, UINT64
 from column_codec.types.strings import STRING
 from column_codec.types.tuples import TupleOf
-from column_server.functions.literals import array_of, literal
-from column_server.functions.registry import MANY, Overload, Request, register
+from column_server.functions.literals import literal
+from column_server.functions.registry import Overload, Request, register
 
-
-@register("array", 0, MANY, sees_nulls=True, sees_dictionaries=True)
-def _array(request: Request) -> Overload:
-    return Overload.always(array_of([request.constant(n) for n in range(len(request.types))]))
-
-
-@register(
-    "materialize", 1, sees_nulls=True, sees_dictionaries=True, runs_per_row=True, opaque=DataType
+_per_row = partial(
+    register, sees_nulls=True, sees_dictionaries=True, runs_per_row=True, opaque=DataType
 )
+
+
+@_per_row("materialize", 1)
 def _materialize(request: Request) -> Overload:
     return Overload(request.types[0], lambda columns: columns[0].expanded())
 
@@ -36,3 +39,16 @@ def _has_named_tuple(data_type: DataType) -> bool:
 @register("version", 0, any_case="version")
 def _version(request: Request) -> Overload:
     return Overload.always(STRING.from_python([version("column-server")]))
+
+
+@_per_row("rand", 0, 1, any_case="rand")
+@_per_row("rand64", 0, 1)
+def _random(request: Request) -> Overload:
+    """Equal calls share their values, as in ClickHouse. An argument only tells calls apart."""
+    result = UINT32 if request.name == "rand" else UINT64
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        bits = np.random.default_rng().bit_generator.random_raw(len(columns[0]))
+        return FixedColumn(result, bits.astype(result.dtype))
+
+    return Overload(result, kernel)

@@ -106,11 +106,6 @@ def register(
     return add
 
 
-def alias(name: str, *others: str) -> None:
-    """More names for a function, matched with their case."""
-    _FUNCTIONS.update(dict.fromkeys(others, _FUNCTIONS[name]))
-
-
 def find(name: str) -> Function:
     if function := _FUNCTIONS.get(name) or _IN_ANY_CASE.get(name.lower()):
         return function

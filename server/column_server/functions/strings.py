@@ -7,19 +7,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from column_codec.columns import ArrayColumn, Column, FixedColumn, StringColumn
-from column_codec.columns.runs import Runs, offsets_of
+from column_codec.columns.runs import rebased
 from column_codec.memory import Array
 from column_codec.types.arrays import ArrayOf
 from column_codec.types.enums import Enum
 from column_codec.types.numbers import INT64, UINT8, UINT64, Integer
 from column_codec.types.strings import STRING, FixedString
-from column_server.errors import Code, QueryError, unsupported
+from column_server.errors import Code, QueryError
 from column_server.functions.casts import conversion, convert
 from column_server.functions.operands import binary_of, data_of, flags, strings_of
 from column_server.functions.registry import MANY, Overload, Request, register
+from column_server.functions.sequences import positions_of, sub_runs, totals
 from column_server.functions.type_rules import Text
-
-_PAST_ANY_STRING = 1 << 48
 
 
 def _lengths(column: Column) -> Array:
@@ -31,6 +30,19 @@ def _length(request: Request) -> Overload:
     if not isinstance(request.types[0], Text | ArrayOf):
         raise request.illegal()
     return Overload(UINT64, lambda columns: FixedColumn(UINT64, _lengths(columns[0]).view("u8")))
+
+
+@register("lengthUTF8", 1, any_case="char_length character_length")
+def _characters(request: Request) -> Overload:
+    if request.types[0] != STRING:
+        raise request.unsupported()
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        strings = strings_of(columns[0])
+        starts_character = strings.used_chars & 0xC0 != 0x80
+        return FixedColumn(UINT64, totals(rebased(strings.offsets), starts_character).view("u8"))
+
+    return Overload(UINT64, kernel)
 
 
 @register("empty", 1)
@@ -94,21 +106,9 @@ def _substring(request: Request) -> Overload:
 
     def kernel(columns: Sequence[Column]) -> Column:
         strings = strings_of(columns[0])
-        sizes = np.diff(strings.offsets)
-        offset, *length = map(_positions, columns[1:])
-        start = np.where(offset > 0, offset - 1, sizes + offset)
-        stop = np.where(length[0] < 0, sizes, start) + length[0] if length else sizes
-        start = start.clip(0, sizes)
-        runs = Runs(strings.offsets[:-1] + start, offsets_of(stop.clip(start, sizes) - start))
+        runs = sub_runs(strings.offsets, *map(positions_of, columns[1:]))
         return StringColumn(STRING, runs.offsets, runs.pick(strings.chars))
 
     return Overload(
         STRING, kernel, can_fail=isinstance(source, Enum) or not {INT64, UINT64}.isdisjoint(bounds)
     )
-
-
-def _positions(column: Column) -> Array:
-    positions = data_of(column)
-    if max(-int(positions.min()), int(positions.max())) > _PAST_ANY_STRING:
-        raise unsupported("A position or length in substring beyond 2^48")
-    return positions.astype(np.int64)

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from column_codec.columns import Column, FixedColumn, Index
+from column_codec.columns import Column, FixedColumn, Index, NullableColumn
 from column_codec.memory import Array, converted
 from column_codec.quoting import quote_string
 from column_codec.types import DataType
@@ -13,13 +13,15 @@ from column_codec.types.datetimes import DateTime
 from column_codec.types.decimals import Decimal
 from column_codec.types.enums import Enum
 from column_codec.types.fixed_width import FixedWidth, arrow_data
+from column_codec.types.nullable import Nullable
 from column_codec.types.numbers import Bool, Float, Integer
 from column_codec.types.strings import STRING, FixedString
 from column_server.errors import Code, QueryError, unsupported
 from column_server.functions import clock, units
 from column_server.functions.operands import binary_of, data_of, mask_of, strings_of
 
-Printable = Integer | Bool | Decimal | Date | DateTime | Enum | FixedString
+Printable = Integer | Float | Bool | Decimal | Date | DateTime | Enum | FixedString
+_ANY_FLOAT = r"(?i)(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan"
 _DATE = r"[1-9]\d{3}-\d\d-\d\d"
 
 
@@ -31,6 +33,8 @@ def printed(column: Column) -> Column:
         text = pc.ascii_rtrim(binary_of(column).view(pa.large_string()), "\0")
     elif isinstance(source, Decimal):
         text = _decimal_text(data_of(column), source.scale)
+    elif isinstance(source, Float):
+        text = _float_text(data_of(column))
     elif isinstance(source, Date):
         text = pa.array(clock.calendar_days(column).astype(np.int32), pa.date32()).cast(pa.string())
     elif isinstance(source, DateTime):
@@ -44,6 +48,21 @@ def printed(column: Column) -> Column:
     else:
         text = source.to_arrow(column, binary=False).cast(pa.large_string())
     return STRING.from_arrow(text)
+
+
+def _float_text(values: Array) -> pa.Array:
+    """Arrow finds the same digits, but turns to exponents at 1e10 and not at 1e21."""
+    text = pa.array(np.abs(values)).cast(pa.string())
+    if (np.abs(values) >= 1e10).any():
+        digits = pc.replace_substring_regex(text, r"\.|e.*", "")
+        for whole in range(11, 22):
+            plain = pc.binary_replace_slice(pc.ascii_rpad(digits, whole, "0"), whole, whole, ".")
+            text = pc.if_else(
+                pc.ends_with(text, f"e+{whole - 1}"), pc.ascii_rtrim(plain, "."), text
+            )
+        text = pc.replace_substring(text, "+", "")
+    sign = pc.if_else(pa.array(np.signbit(values) & ~np.isnan(values)), "-", "")
+    return pc.binary_join_element_wise(sign, text, "")
 
 
 def _decimal_text(values: Array, scale: int) -> pa.Array:
@@ -63,6 +82,28 @@ def parsed(column: Column, target: FixedWidth) -> Column:
         return FixedColumn(target, converted(_parse(text, target), target.dtype))
     except pa.ArrowInvalid as error:
         raise unsupported(f"Reading this text as {target} ({str(error)!a})") from None
+
+
+def parsed_or_null(column: Column, target: Integer | Float) -> NullableColumn:
+    """Under a NULL lies zero."""
+    text = binary_of(column)
+    if isinstance(target, Float):
+        is_number = pc.match_substring_regex(text, f"^[-+]?({_ANY_FLOAT})$")
+    else:
+        sign = "[-+]" if target.dtype.kind == "i" else r"\+"
+        is_number = pc.match_substring_regex(text, rf"^{sign}?0*\d{{1,20}}$")
+    text = pc.ascii_ltrim(pc.if_else(is_number, text, b"0").view(pa.large_string()), "+")
+    if isinstance(target, Integer):
+        whole, bounds = pa.decimal128(38), np.iinfo(target.dtype)
+        text = text.cast(whole)
+        least, most = (pa.scalar(each, whole) for each in (bounds.min, bounds.max))
+        fits = pc.and_(pc.greater_equal(text, least), pc.less_equal(text, most))
+        is_number, text = pc.and_(is_number, fits), pc.if_else(fits, text, pa.scalar(0, whole))
+    try:
+        values = FixedColumn(target, np.asarray(text.cast(target.arrow_type)))
+    except pa.ArrowInvalid as error:
+        raise unsupported(f"Reading this text as {target} ({str(error)!a})") from None
+    return NullableColumn(Nullable(target), ~mask_of(is_number), values)
 
 
 def _parse(text: pa.Array, target: FixedWidth) -> Array:

@@ -48,7 +48,10 @@ def over_nulls(inner: Overload) -> Overload:
         nulls = reduce(np.logical_or, [nulls_of(each) for each in columns if each.type.holds_nulls])
         values = [values_of(column) for column in columns]
         if not (inner.can_fail and nulls.any()):
-            return NullableColumn(result, nulls, inner.kernel(values))
+            computed = inner.kernel(values)
+            if isinstance(computed, NullableColumn):
+                return NullableColumn(result, nulls | computed.nulls, computed.values)
+            return NullableColumn(result, nulls, computed)
         present = Index.from_mask(~nulls)
         values = [
             each.slice(0, len(present))

@@ -1,0 +1,163 @@
+"""Strings made from other strings: trimmed, replaced, padded, repeated, split and joined."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from column_codec.columns import ArrayColumn, Column, StringColumn
+from column_codec.columns.runs import Runs, offsets_of, rebased
+from column_codec.memory import Array
+from column_codec.types.arrays import ArrayOf
+from column_codec.types.numbers import Integer
+from column_codec.types.strings import STRING, String
+from column_server.errors import Code, QueryError, unsupported
+from column_server.functions.arrays import item_type, reverse_arrays
+from column_server.functions.casts import conversion
+from column_server.functions.operands import (
+    binary_of,
+    bytes_of,
+    items_of,
+    nulls_of,
+    strings_of,
+    values_of,
+)
+from column_server.functions.registry import Overload, Request, register
+from column_server.functions.sequences import kept, positions_of, sub_runs
+from column_server.functions.type_rules import without_wrappers
+
+_TRIMS = {"trimBoth": pc.ascii_trim, "trimLeft": pc.ascii_ltrim, "trimRight": pc.ascii_rtrim}
+_MOST_REPEATS = 1_000_000
+_MOST_MADE_BYTES = 1 << 31
+
+
+def _require(request: Request, *kinds: type) -> None:
+    if not all(isinstance(*pair) for pair in zip(request.types, kinds, strict=False)):
+        raise request.unsupported()
+
+
+def _editing(edit: Callable[[pa.Array], pa.Array]) -> Overload:
+    return Overload(STRING, lambda columns: STRING.from_arrow(edit(binary_of(columns[0]))))
+
+
+def _constant(request: Request, position: int, absent: bytes) -> bytes:
+    return bytes_of(request.constant(position)) if position < len(request.types) else absent
+
+
+def _cut(chars: Array, runs: Runs) -> StringColumn:
+    return StringColumn(STRING, runs.offsets, runs.pick(chars))
+
+
+@register("trimBoth", 1, 2, any_case="trim")
+@register("trimLeft", 1, 2, any_case="ltrim")
+@register("trimRight", 1, 2, any_case="rtrim")
+def _trim(request: Request) -> Overload:
+    _require(request, String, String)
+    trim, unwanted = _TRIMS[request.name], _constant(request, 1, b" ")
+    return _editing(lambda strings: trim(strings.view(pa.large_string()), unwanted))
+
+
+@register("replaceAll", 3, any_case="replace")
+@register("replaceOne", 3)
+def _replace(request: Request) -> Overload:
+    _require(request, String, String, String)
+    old, new = (bytes_of(request.constant(position)) for position in (1, 2))
+    if not old:
+        return Overload(STRING, lambda columns: columns[0])
+    most = 1 if request.name == "replaceOne" else None
+    return _editing(lambda strings: pc.replace_substring(strings, old, new, max_replacements=most))
+
+
+@register("reverse", 1, any_case="reverse")
+def _reverse(request: Request) -> Overload:
+    if isinstance(request.types[0], ArrayOf):
+        return reverse_arrays(request)
+    _require(request, String)
+    return _editing(pc.binary_reverse)
+
+
+@register("left", 2, any_case="left")
+@register("right", 2, any_case="right")
+def _end(request: Request) -> Overload:
+    _require(request, String, Integer)
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        strings, count = strings_of(columns[0]), positions_of(columns[1])
+        bounds = (np.ones(1, int), count) if request.name == "left" else ((count < 0) - count,)
+        return _cut(strings.chars, sub_runs(strings.offsets, *bounds))
+
+    return Overload(STRING, kernel, can_fail=request.types[1].name.endswith("64"))
+
+
+def _require_room(counts: Array, sizes: Array) -> None:
+    if counts.max() > _MOST_REPEATS:
+        raise QueryError(Code.TOO_LARGE_STRING_SIZE, f"A count is above {_MOST_REPEATS}")
+    if sizes.sum() > _MOST_MADE_BYTES:
+        raise QueryError(Code.TOO_LARGE_STRING_SIZE, "One block's strings would exceed 2 GiB")
+
+
+@register("repeat", 2, any_case="repeat")
+def _repeat(request: Request) -> Overload:
+    _require(request, String, Integer)
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        strings, counts = strings_of(columns[0]), positions_of(columns[1].expanded()).clip(0)
+        _require_room(counts, counts * np.diff(strings.offsets))
+        return STRING.from_arrow(pc.binary_repeat(binary_of(strings), pa.array(counts)))
+
+    return Overload(STRING, kernel, can_fail=True)
+
+
+@register("leftPad", 2, 3, any_case="lpad")
+@register("rightPad", 2, 3, any_case="rpad")
+def _pad(request: Request) -> Overload:
+    _require(request, String, Integer, String)
+    filler = np.frombuffer(_constant(request, 2, b"") or b" ", np.uint8)
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        strings, sizes = strings_of(columns[0]), positions_of(columns[1].expanded())
+        if sizes.min() < 0:
+            raise unsupported("Padding to a negative length")
+        _require_room(sizes, sizes)
+        text = sub_runs(strings.offsets, np.ones(1, int), sizes)
+        padding = Runs(np.zeros_like(sizes), offsets_of(sizes) - text.offsets)
+        parts = _cut(strings.chars, text), _cut(np.resize(filler, sizes.max()), padding)
+        ordered = map(binary_of, parts[::-1] if request.name == "leftPad" else parts)
+        return STRING.from_arrow(pc.binary_join_element_wise(*ordered, _scalar(b"")))
+
+    return Overload(STRING, kernel, can_fail=True)
+
+
+def _scalar(text: bytes) -> pa.Scalar:
+    return pa.scalar(text, pa.large_binary())
+
+
+@register("splitByChar", 2, 3)
+def _split(request: Request) -> Overload:
+    _require(request, String, String, type(None))
+    if len(separator := bytes_of(request.constant(0))) != 1:
+        raise QueryError(Code.BAD_ARGUMENTS, "The separator of splitByChar must be one byte")
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        lists = pc.split_pattern(binary_of(columns[1]), separator)
+        offsets = rebased(np.asarray(lists.offsets, np.int64))
+        return ArrayColumn(ArrayOf(STRING), offsets, STRING.from_arrow(lists.flatten()))
+
+    return Overload(ArrayOf(STRING), kernel)
+
+
+@register("arrayStringConcat", 1, 2, any_case="array_to_string")
+def _join(request: Request) -> Overload:
+    _require(request, ArrayOf, String)
+    printing = conversion(without_wrappers(item_type(request)), STRING)
+    separator = _scalar(_constant(request, 1, b""))
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        offsets, items = items_of(columns[0])
+        present = kept(offsets, values_of(items), ~nulls_of(items))
+        texts = binary_of(printing.kernel([present.items]))
+        lists = pa.LargeListArray.from_arrays(pa.array(present.offsets), texts)
+        return STRING.from_arrow(pc.binary_join(lists, separator))
+
+    return Overload(STRING, kernel, printing.can_fail)
