@@ -9,7 +9,7 @@ from column_codec.quoting import printable
 from column_codec.types.strings import STRING
 from column_server.operators import Execution, morsels_of
 from column_server.operators.execution import mapped
-from column_server.optimizer.estimates import estimate_rows
+from column_server.optimizer.estimates import Estimator
 from column_server.optimizer.printer import format_expression, heading
 from column_server.optimizer.tree import inputs
 from column_server.plan import ArrayJoin, Join, Plan, Scan
@@ -25,20 +25,22 @@ def explain(plan: Plan, execution: Execution, *, analyze: bool) -> Block:
             f"{rows} rows in {(time.perf_counter() - start) * 1e3:.1f} ms. "
             "A node's time includes its inputs', and is summed over threads."
         )
-    lines = [*_lines(plan, execution, ""), *closing]
+    lines = [*_lines(plan, execution, Estimator(execution.settings), ""), *closing]
     return Block(["explain"], [STRING.from_python(list(map(printable, lines)))])
 
 
-def _lines(plan: Plan, execution: Execution, indent: str) -> Iterator[str]:
-    yield f"{indent}{heading(plan)} ({_sizes(plan, execution)})"
+def _lines(plan: Plan, execution: Execution, estimator: Estimator, indent: str) -> Iterator[str]:
+    title = heading(plan)
+    if isinstance(plan, Scan) and plan.label:
+        title = title.replace("Scan", f"Scan {plan.label}", 1)
+    yield f"{indent}{title} ({_sizes(plan, execution, estimator.rows(plan))})"
     for note in _notes(plan, execution):
         yield f"{indent}| {note}"
     for child in inputs(plan):
-        yield from _lines(child, execution, indent + "  ")
+        yield from _lines(child, execution, estimator, indent + "  ")
 
 
-def _sizes(plan: Plan, execution: Execution) -> str:
-    estimate = estimate_rows(plan, execution.settings)
+def _sizes(plan: Plan, execution: Execution, estimate: float) -> str:
     expected = "rows unknown" if math.isinf(estimate) else f"estimated {estimate:.0f} rows"
     if profile := (execution.profiles or {}).get(id(plan)):
         return f"{expected}, actual {profile.rows} in {profile.seconds * 1e3:.1f} ms"

@@ -109,7 +109,7 @@ def test_reordering_shows_and_can_be_turned_off(conn):
 @pytest.mark.parametrize("name", ["Q2", "Q4", "Q17", "Q20", "Q21", "Q22"])
 def test_correlated_subqueries_become_joins(conn, name):
     assert "Subquery" not in explain(conn, QUERIES[name])
-    with pytest.raises(column_client.ServerError, match="(?i)correlated"):
+    with pytest.raises(column_client.ServerError, match=r"(?i)correlated"):
         conn.query(QUERIES[name], settings={"allow_experimental_correlated_subqueries": 0})
 
 
