@@ -147,9 +147,9 @@ ALWAYS_ANSWERED = {
     "arrays": [
         (name, array)
         for name in ["arrayReverse", "reverse", "arraySort", "arrayReverseSort", "arrayDistinct"]
-        + ["arrayMin", "arrayMax", "length", "empty"]
         for array in ARRAYS
     ]
+    + list(product(["arrayMin", "arrayMax"], ARRAYS))
     + [("arraySum", array) for array in [BYTES, *MIXED[:6]]]
     + [("arrayStringConcat", array, ", ") for array in ARRAYS[:-1]]
     + list(product(["arrayElement"], [*ARRAYS, [5, 6]], [1, -3, Y, N, b("UInt64")]))

@@ -63,17 +63,21 @@ def calculate(int symbol, const uint8_t[:, :] left, const uint8_t[:, :] right, u
 def calculate_narrow(int symbol, const narrow[:] left, const narrow[:] right, narrow[::1] out):
     """`calculate` for `+ - *` within one machine integer, which is nearly every use."""
     cdef Py_ssize_t row
+    cdef narrow result = 0
     cdef bint overflow = False
     with nogil:
         if symbol == c'+':
             for row in range(out.shape[0]):
-                overflow |= narrow_add_overflows(left[row], right[row], &out[row])
+                overflow |= narrow_add_overflows(left[row], right[row], &result)
+                out[row] = result
         elif symbol == c'-':
             for row in range(out.shape[0]):
-                overflow |= narrow_sub_overflows(left[row], right[row], &out[row])
+                overflow |= narrow_sub_overflows(left[row], right[row], &result)
+                out[row] = result
         else:
             for row in range(out.shape[0]):
-                overflow |= narrow_mul_overflows(left[row], right[row], &out[row])
+                overflow |= narrow_mul_overflows(left[row], right[row], &result)
+                out[row] = result
     return overflow
 
 

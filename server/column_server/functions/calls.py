@@ -7,7 +7,7 @@ from column_codec.types import DataType
 from column_codec.types.arrays import ArrayOf
 from column_codec.types.low_cardinality import LowCardinality
 from column_codec.types.nothing import NOTHING
-from column_server.errors import Code, QueryError
+from column_server.errors import Code, QueryError, unsupported
 from column_server.expressions import Call, Constant, Expression, Lambda, fields_of
 from column_server.functions.evaluation import only_value, runs_per_row
 from column_server.functions.literals import constant, literal

@@ -102,7 +102,8 @@ def _to_number_or_else(target: Integer | Float, request: Request) -> Overload:
 
 
 _INTEGERS = [integer_type(size, signed=signed) for size in (1, 2, 4, 8) for signed in (False, True)]
-for _target in (*_INTEGERS, FLOAT32, FLOAT64):
+_NUMBERS: list[Integer | Float] = [*_INTEGERS, FLOAT32, FLOAT64]
+for _target in _NUMBERS:
     register(f"to{_target}", 1, sees_nulls=True)(_to_type)
     register(f"to{_target}OrNull", 1)(partial(_to_number_or_else, _target))
     register(f"to{_target}OrZero", 1)(partial(_to_number_or_else, _target))

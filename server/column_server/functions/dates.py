@@ -27,11 +27,11 @@ _OfDays: TypeAlias = Callable[[Array], Array]
 
 
 def _year(days: Array) -> Array:
-    return months_of(days) // 12 + 1970
+    return months_of(days) // 12 + 1970  # type: ignore[no-any-return]
 
 
 def _month(days: Array) -> Array:
-    return months_of(days) % 12 + 1
+    return months_of(days) % 12 + 1  # type: ignore[no-any-return]
 
 
 def _day(days: Array) -> Array:
@@ -39,7 +39,7 @@ def _day(days: Array) -> Array:
 
 
 def _weekday(days: Array) -> Array:
-    return (days + 3) % 7 + 1
+    return (days + 3) % 7 + 1  # type: ignore[no-any-return]
 
 
 def _start_of(months: int) -> _OfDays:
@@ -91,8 +91,8 @@ def _part_of_day(request: Request) -> Overload:
     return Overload(result, kernel, can_fail=source != DATE or result == DATE)
 
 
-for _name, (_, _, _spellings) in _OF_DAYS.items():
-    register(_name, 1, 2, any_case=_spellings)(_part_of_day)
+for _name, _entry in _OF_DAYS.items():
+    register(_name, 1, 2, any_case=_entry[-1])(_part_of_day)
 
 
 @register("toHour", 1, 2, any_case="hour")

@@ -4,7 +4,7 @@ Their first argument is the array of the lambda's values. Where the lambda may b
 array itself stands in that place, so one kernel serves both forms.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -15,6 +15,7 @@ from column_codec.memory import Array, converted
 from column_codec.types import DataType
 from column_codec.types.arrays import ArrayOf
 from column_codec.types.decimals import Decimal
+from column_codec.types.fixed_width import FixedWidth
 from column_codec.types.nothing import NOTHING
 from column_codec.types.numbers import BOOL, FLOAT64, INT64, UINT8, UINT64, Float
 from column_server.functions import units
@@ -87,6 +88,8 @@ def _count(request: Request) -> Overload:
 @_higher_order("arraySum")
 def _sum(request: Request) -> Overload:
     values = _value_type(request)
+    result: FixedWidth
+    add: Callable[[Array, Array], Array]
     if isinstance(values, Integral):
         result, add = integer_type(8, signed=is_signed(values)), totals
     elif isinstance(values, Float):
