@@ -8,13 +8,13 @@ from column_codec.types.numbers import BOOL, UINT8
 from column_server import functions
 from column_server.errors import Code, QueryError, unsupported
 from column_server.expressions import Call, Expression, Field, fields_of
+from column_server.optimizer.join_keys import Pair, comparable, differ_in_sign, is_bool_and_byte
 from column_server.optimizer.predicates import conjuncts
 from column_server.plan import ArrayJoin, Distinct, Join, JoinKind, Plan, Project, Side, Strictness
 from column_server.settings import Settings
 from column_server.sql.context import Relation
 from column_server.sql.deferred import Unnest
 from column_server.sql.expressions import ExpressionBinder, item_type
-from column_server.sql.keys import KeyTyper, Pair, differ_in_sign, is_bool_and_byte
 from column_server.sql.scope import FieldMaker, Origin, Scope, ScopeColumn
 from column_server.sql.syntax import Aliased, ArrayJoinClause, JoinClause, Matching, Name
 
@@ -141,7 +141,7 @@ class JoinBinder:
         equated: Sequence[Pair],
         others: Sequence[Expression] = (),
     ) -> Relation:
-        keys = tuple(KeyTyper(self.settings).comparable(*pair) for pair in equated)
+        keys = tuple(comparable(*pair, self.settings) for pair in equated)
         condition = others[0] if others else None
         if len(others) > 1:
             condition = functions.call("and", others, self.settings)

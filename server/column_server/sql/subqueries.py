@@ -13,11 +13,11 @@ from column_server.catalog.table import MemoryTable
 from column_server.errors import Code, QueryError, unsupported
 from column_server.expressions import Expression, Field
 from column_server.functions.registry import Overload, Request, register
+from column_server.optimizer.join_keys import Pair, comparable
 from column_server.optimizer.predicates import conjuncts
 from column_server.plan import Join, JoinKind, Plan, Project, Scan, Strictness, SubqueryKind
 from column_server.sql.context import Context, Enclosing, Named, Shared
 from column_server.sql.deferred import Deferred, Lookup
-from column_server.sql.keys import KeyTyper, Pair
 from column_server.sql.syntax import Query
 
 ONE_ROW = MemoryTable(Block(["dummy"], [UINT8.zero()]))
@@ -116,7 +116,7 @@ class SubqueryBinder:
 
     def _comparable(self, needle: Expression, member: Expression) -> Pair:
         try:
-            return KeyTyper(self._context.settings).comparable(needle, member)
+            return comparable(needle, member, self._context.settings)
         except QueryError as error:
             if error.code != Code.NO_COMMON_TYPE:
                 raise
