@@ -364,6 +364,7 @@ SOMETIMES_REFUSED = {
     + [("dateTrunc", unit.lower(), a(name)) for unit in UNITS for name in TIMES]
     + [("dateDiff", u.lower(), a(x), b(y)) for u in UNITS for x, y in product(TIMES, repeat=2)],
     "rounding": each(ROUNDINGS, INTEGERS + DECIMALS, [-1, -2, -5, 1]),
+    "mixed extremes": both_ways(pairs(["least", "greatest"], DECIMALS, [*NUMBERS, *WRAPPED])),
     "finer times": each(["toDateTime64"], TIMES, [0, 6, 10])
     + each(["toDateTime64"], TIMES, [3], ["Asia/Tokyo"]),
     "mixed comparisons": pairs(["less", "equals"], TIMES)

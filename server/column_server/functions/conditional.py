@@ -179,8 +179,9 @@ def _extreme(request: Request) -> Overload:
     name = "less" if request.name == "least" else "greater"
     if len(request.types) == 2 and not result.holds_nulls:  # ClickHouse treats these as arithmetic.
         name += "OrEquals"
-        if isinstance(result, Decimal) and all(isinstance(t, Decimal) for t in request.types):
-            result = widest_decimal(result.dtype.itemsize, result.scale)
+        if isinstance(result, Decimal):
+            first, *other = (each for each in request.types if isinstance(each, Decimal))
+            result = widest_decimal(result.dtype.itemsize, result.scale) if other else first
     plain = without_wrappers(result)
     comparison = replace(request, name=name, types=[plain] * 2, constants=[None] * 2)
     beats = over_constants(compare(comparison))
