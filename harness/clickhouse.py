@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.processes import free_ports, running
+from harness.processes import Server, free_ports, running
 
 _CONFIG = """<clickhouse>
     <listen_host>127.0.0.1</listen_host>
@@ -57,19 +57,9 @@ class ClickHouseError(Exception):
 
 
 @dataclass(frozen=True)
-class ClickHouse:
-    port: int
+class ClickHouse(Server):
     http_port: int
-    pid: int
     directory: Path
-
-    @property
-    def address(self) -> str:
-        return f"127.0.0.1:{self.port}"
-
-    @property
-    def url(self) -> str:
-        return f"clickhouse://{self.address}"
 
     def url_of(self, user: str) -> str:
         return f"clickhouse://{user}:{urllib.parse.quote(PASSWORD, safe='')}@{self.address}"
@@ -110,7 +100,7 @@ def start_clickhouse() -> Iterator[ClickHouse]:
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError("ClickHouse did not start")
                 time.sleep(0.05)
-            yield ClickHouse(port, http_port, process.pid, directory)
+            yield ClickHouse(port, process.pid, http_port, directory)
 
 
 def _is_listening(port: int) -> bool:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import column_client
 from column_codec import Block, read_native
 from harness.clickhouse import ClickHouse, ClickHouseError
-from harness.node import Node, start_node
+from harness.node import start_node
+from harness.processes import Server
 
 
 class Answer(NamedTuple):
@@ -29,7 +30,7 @@ class Failure(NamedTuple):
 class Judge:
     clickhouse: ClickHouse
     database: str
-    node: Node
+    node: Server
     connection: column_client.Connection
 
     def ours(
