@@ -4,6 +4,12 @@ SELECT k FROM p WHERE (SELECT count(*) FROM q WHERE q.n = p.n) = 0
 SELECT k, (SELECT count(*) + 1 FROM q WHERE q.k = p.k HAVING count(*) = 0) FROM p
 SELECT k, (SELECT coalesce(sum(v), -1) FROM q WHERE q.k = p.k) FROM p
 SELECT k FROM p WHERE v IN (SELECT v FROM q WHERE q.k = p.k)
+SELECT k FROM q WHERE k IN (SELECT max(u) FROM r WHERE r.k = q.k)
+SELECT k, (SELECT CAST(sum(v) AS INTEGER) FROM q WHERE q.k = p.k) FROM p
+SELECT k, (SELECT CASE WHEN max(v) > 2 THEN 'high' ELSE 'low' END FROM q WHERE q.k = p.k) FROM p
+SELECT k, (SELECT max(l) FROM r WHERE r.k = t.k), (SELECT min(l) FROM p WHERE p.k > t.k) FROM p AS t
+SELECT k FROM p WHERE EXISTS
+  (SELECT 1 FROM r WHERE r.v > (SELECT sum(v) FROM q WHERE q.k = p.k) AND r.u >= p.u)
 SELECT k FROM p WHERE v NOT IN (SELECT v FROM q WHERE q.k <= p.k)
 SELECT k, (SELECT count(*) FROM q WHERE q.n < p.n OR p.n IS NULL) FROM p
 SELECT k, (SELECT sum(q.v * p.v) FROM q WHERE q.k = p.k) FROM p

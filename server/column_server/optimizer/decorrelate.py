@@ -9,12 +9,11 @@ What a correlated subquery computes from its final rows is taken off first, and 
 if need be. The rest is linked to the outer rows by `lift_predicates` or else `join_outer_values`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Set
 from dataclasses import replace
 from typing import NamedTuple
 
 from column_server import functions
-from column_server.errors import QueryError
 from column_server.expressions import Call, Constant, Expression, Field, fields_of, substitute
 from column_server.optimizer.correlation import Builder, Link, default_of
 from column_server.optimizer.lift_predicates import lift_predicates
@@ -140,27 +139,26 @@ def _of_total(
         value = builder.choice(all_of(tests, builder.settings), value, default_of(value.type))
     # As in SQL, the sum or the minimum of no rows is NULL. Padding is right for counts and arrays.
     nulls = {
-        field: functions.literal(None)
+        field
         for field, call in total.values.items()
         if call.function not in _COUNTS and functions.make_nullable(field.type).holds_nulls
     }
-    try:
-        of_no_rows = _resolved_with(value, nulls, builder)
-        of_no_rows = functions.cast(of_no_rows, value.type, builder.settings)
-    except QueryError:
-        of_no_rows = value  # It has no place for a NULL, as in `[sum(x)]`.
+    if node.kind is SubqueryKind.SCALAR and not value.type.holds_nulls:
+        nulls = set()  # There is no place for one, as in `[sum(x)]`.
+    of_no_rows = functions.cast(_with_nulls(value, nulls, builder), value.type, builder.settings)
     is_null = isinstance(of_no_rows, Constant) and outcomes(of_no_rows, {}) == {None}
     return _with_value(node, link, Strictness.ALL, value, None if is_null else of_no_rows, builder)
 
 
-def _resolved_with(
-    expression: Expression, values: Mapping[Field, Expression], builder: Builder
-) -> Expression:
-    """Like `substitute`, for values of other types."""
-    if isinstance(expression, Call) and not fields_of(expression).isdisjoint(values):
-        arguments = (_resolved_with(each, values, builder) for each in expression.arguments)
-        return builder.call(expression.function, *arguments)
-    return values.get(expression, expression) if isinstance(expression, Field) else expression
+def _with_nulls(expression: Expression, nulls: Set[Field], builder: Builder) -> Expression:
+    """With NULL for these fields, and so perhaps of another type."""
+    if not isinstance(expression, Call) or fields_of(expression).isdisjoint(nulls):
+        return functions.literal(None) if expression in nulls else expression
+    arguments = [_with_nulls(each, nulls, builder) for each in expression.arguments]
+    if expression.function in ("CAST", "_CAST") and arguments[0].type.holds_nulls:
+        nullable = functions.make_nullable(expression.type)
+        return functions.cast(arguments[0], nullable, builder.settings)
+    return builder.call(expression.function, *arguments)
 
 
 def _with_value(
