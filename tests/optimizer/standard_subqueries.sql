@@ -23,3 +23,6 @@ SELECT k, (SELECT count(*) FROM
   (SELECT v FROM q WHERE q.k = p.k UNION ALL SELECT v FROM r WHERE r.n = p.n) AS t) FROM p
 -- Only outer rows that the filter drops have several matches.
 SELECT k FROM p WHERE k = 0 AND v > (SELECT v FROM q WHERE q.k = p.k)
+-- A subquery beside a total of no rows.
+SELECT k, (SELECT sum(v) + (SELECT count(*) FROM r) FROM q WHERE q.k = p.k) FROM p
+SELECT k, (SELECT max(v) FROM q WHERE q.k = p.k HAVING max(v) < (SELECT max(v) FROM r)) FROM p

@@ -109,6 +109,10 @@ def test_equal_floats_match_in_a_comma_join(judge):
             "SELECT (SELECT max(v) FROM q WHERE q.k < t.x) FROM (SELECT rand() AS x FROM p) AS t",
             "random rows",
         ),
+        (
+            "SELECT (SELECT count() FROM q WHERE has(t.a, q.k)) FROM (SELECT [k] AS a FROM p) AS t",
+            "outer Array",
+        ),
     ],
 )
 def test_refused_by_name(judge, sql, name):

@@ -11,7 +11,7 @@ if need be. The rest is linked to the outer rows by `lift_predicates` or else `j
 
 from collections.abc import Set
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from column_server import functions
 from column_server.expressions import Call, Constant, Expression, Field, fields_of, substitute
@@ -20,7 +20,7 @@ from column_server.optimizer.lift_predicates import lift_predicates
 from column_server.optimizer.outcomes import outcomes
 from column_server.optimizer.outer_values import join_outer_values
 from column_server.optimizer.predicates import all_of, factored, filtered, is_movable
-from column_server.optimizer.tree import free_fields, map_inputs, passing
+from column_server.optimizer.tree import free_fields, map_inputs, passing, read_by, with_fields
 from column_server.plan import (
     Aggregate,
     Distinct,
@@ -59,6 +59,10 @@ def _rewrite(plan: Plan, builder: Builder) -> Plan:
         plan = _filter_first(plan, plan.input, builder.settings)
         if isinstance(plan, Filter):
             return replace(plan, input=_rewrite(plan.input, builder))
+    if isinstance(plan, Subquery) and (found := _beside_total(plan.query)):
+        query, inner = found
+        hoisted = replace(plan, input=replace(inner, input=plan.input), query=query)
+        return with_fields(_rewrite(hoisted, builder), plan.fields)
     plan = map_inputs(plan, lambda child: _rewrite(child, builder))
     return _as_join(plan, builder) if isinstance(plan, Subquery) else plan
 
@@ -74,6 +78,24 @@ def _filter_first(plan: Filter, subquery: Subquery, settings: Settings) -> Plan:
     return filtered(below, after, settings)
 
 
+def _beside_total(plan: Plan) -> tuple[Plan, Subquery] | None:
+    """Takes out a subquery that stands above a correlated total but does not read it.
+
+    The outer rows can ask it instead, which leaves the total on top, where `_of_total` needs it.
+    """
+    if not isinstance(plan, Project | Filter | Subquery):
+        return None
+    if isinstance(plan, Subquery) and _is_total(plan.input) and free_fields(plan.input):
+        read = free_fields(plan.query) | read_by(plan.needles)
+        return (plan.input, plan) if read.isdisjoint(plan.input.fields) else None
+    found = _beside_total(plan.input)
+    return found and (replace(plan, input=found[0]), found[1])
+
+
+def _is_total(plan: Plan) -> TypeGuard[Aggregate]:
+    return isinstance(plan, Aggregate) and not plan.keys
+
+
 def _as_join(node: Subquery, builder: Builder) -> Plan:
     if not free_fields(node.query):
         query = Limit(node.query, 1) if node.kind is SubqueryKind.EXISTS else node.query
@@ -84,7 +106,7 @@ def _as_join(node: Subquery, builder: Builder) -> Plan:
         link = lift_predicates(parts.core, outer, builder) or join_outer_values(
             parts.core, node.input, outer, builder
         )
-        if isinstance(parts.core, Aggregate) and not parts.core.keys:
+        if _is_total(parts.core):
             return _of_total(node, parts, parts.core, link, builder)
     if node.kind is SubqueryKind.SCALAR:
         strictness = Strictness.FIRST if parts.takes_first else Strictness.ONLY
@@ -106,7 +128,7 @@ def _take_apart(plan: Plan, kind: SubqueryKind) -> _Parts:
             return parts._replace(outputs=[substitute(v, sources) for v in plan.outputs.values()])
         case Filter() | Distinct() | Sort() | Limit(offset=0) if _keeps_a_row(plan):
             parts = _take_apart(plan.input, kind)
-            is_total = isinstance(parts.core, Aggregate) and not parts.core.keys
+            is_total = _is_total(parts.core)
             if isinstance(plan, Filter):
                 if is_total:
                     sources = dict(zip(plan.fields, parts.outputs, strict=True))

@@ -14,6 +14,7 @@ from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from column_codec.types.arrays import ArrayOf
 from column_codec.types.nothing import Nothing
 from column_server import functions
 from column_server.errors import unsupported
@@ -55,6 +56,8 @@ def join_outer_values(query: Plan, rows: Plan, outer: Set[Field], builder: Build
         raise unsupported("A query with this many subqueries correlated other than by equality")
     if any(is_random(each) for node in nodes(source) for each in expressions(node)):
         raise unsupported("A subquery correlated other than by equality with random rows")
+    if any(isinstance(field.type, ArrayOf) for field in outer):
+        raise unsupported("An outer Array under a correlated subquery's aggregate or in its FROM")
     spreader = _Spreader(query, source, outer, builder)
     plan, copies = spreader.spread(query)
     return Link(plan, list(spreader.same_values({field: field for field in copies}, copies)), [])
