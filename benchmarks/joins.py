@@ -4,20 +4,23 @@ import itertools
 import random
 import statistics
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
 
 import column_client
 from benchmarks.measure import medians, peak_mib, reset_peak, timed
 from benchmarks.report import Report
+from column_codec.columns.hashing import hashes_of
 from harness import tpch
 from harness.clickhouse import start_clickhouse
 from harness.node import start_node
 
-_ROUNDS = 5
+_ROUNDS = 7
 _Q5_TABLES = "customer, orders, lineitem, supplier, nation, region"
 _SELECTIVE = """SELECT sum(l_extendedprice), max(o_orderdate) FROM lineitem
     INNER JOIN orders ON l_orderkey = o_orderkey INNER JOIN part ON l_partkey = p_partkey
@@ -27,7 +30,7 @@ _SELECTIVE_CASES = {
         f"{_SELECTIVE} SETTINGS query_plan_optimize_join_order_limit = 0",
         2,
     ),
-    "The same, reordered": (_SELECTIVE, 0),
+    "The same, reordered": (_SELECTIVE, 2),
     "Q17, whose subquery joins `lineitem` again": (tpch.QUERIES["Q17"], 2),
 }
 _LARGE_JOINS = {
@@ -49,6 +52,7 @@ def run(report: Report, tables: Path) -> None:
         merged = column_client.connect(f"{clickhouse.url}/merged")
         _tpch(report, ours, merged, duck)
         _techniques(report, ours, merged, column_client.connect(clickhouse.url))
+        _planning(report, ours)
     _runtime_filters(report, tables)
 
 
@@ -111,12 +115,43 @@ def _techniques(report: Report, ours: Any, merged: Any, memory: Any) -> None:
     for name, sql in _LARGE_JOINS.items():
         both = (_job(ours, sql, max_threads=count) for count in (2, 1))
         add(f"{name}, two threads and one", *_agreeing(name, *both), 1.6)
+    add("For scale: the join's hash kernel alone, two threads and one", *_bare_kernel(), 0)
 
     orders = random.Random(5).sample(list(itertools.permutations(_Q5_TABLES.split(", "))), 8)
     texts = [tpch.QUERIES["Q5"].replace(_Q5_TABLES, ", ".join(order)) for order in orders]
     times = medians(3 * _ROUNDS, *(_job(ours, sql) for sql in texts))
     add("Q5, the fastest and the slowest of 8 FROM lists", min(times), max(times), 1)
     report.at_most("Q5's spread", max(times) / min(times), 1.3)
+
+
+def _bare_kernel() -> list[float]:
+    """What a second core is worth on this machine, with no interpreter and no serial part."""
+    words = np.arange(1 << 22, dtype=np.uint64)
+
+    def work(_: int) -> None:
+        for _ in range(5):
+            hashes_of(words)
+
+    with ThreadPoolExecutor(2) as two, ThreadPoolExecutor(1) as one:
+        return medians(
+            _ROUNDS, *(lambda p=pool: list(p.map(work, range(2))) for pool in (two, one))
+        )
+
+
+def _planning(report: Report, ours: Any) -> None:
+    report.table("Planning a join of 30 tables", ["Graph", "Milliseconds"])
+    graphs = {
+        "Chain": itertools.pairwise(range(30)),
+        "Star": ((0, other) for other in range(1, 30)),
+        "Clique": itertools.combinations(range(30), 2),
+    }
+    tables = ", ".join(f"supplier AS t{number}" for number in range(30))
+    for name, edges in graphs.items():
+        condition = " AND ".join(f"t{a}.s_suppkey = t{b}.s_nationkey" for a, b in edges)
+        sql = f"EXPLAIN SELECT count() FROM {tables} WHERE {condition}"
+        (seconds,) = medians(_ROUNDS, _job(ours, sql))
+        report.row(name, _ms(seconds))
+        report.at_most(f"{name}: seconds to plan", seconds, 0.5)
 
 
 def _runtime_filters(report: Report, tables: Path) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TypeAlias
 
 from column_codec.columns import Column
@@ -17,6 +18,9 @@ class Field:
 
     id: str
     type: DataType
+
+    def __hash__(self) -> int:
+        return hash(self.id)
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,18 @@ class Call:
     """Computes the result from argument columns of one length, each plain or constant."""
     can_fail: bool = field(default=False, compare=False)
     """Whether some value could raise an error. Such a call must not see rows that are filtered."""
+
+    # Both are asked for at every level of an expression, for every morsel.
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.function, self.arguments))
+
+    @cached_property
+    def fields(self) -> frozenset[Field]:
+        return frozenset().union(*map(fields_of, self.arguments))
 
 
 @dataclass(frozen=True)
@@ -82,7 +98,7 @@ def walk(expression: Expression) -> Iterator[Expression]:
 def fields_of(expression: Expression) -> set[Field]:
     """The columns that it reads, which a lambda's parameters are not."""
     if isinstance(expression, Call):
-        return set().union(*map(fields_of, expression.arguments))
+        return set(expression.fields)
     if isinstance(expression, Lambda):
         return fields_of(expression.body).difference(expression.parameters)
     return {expression} if isinstance(expression, Field) else set()

@@ -7,8 +7,7 @@ Rows become Python values a batch at a time. Values are never pasted into SQL.
 import datetime
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple, Self, TypeAlias, Unpack
 
@@ -28,11 +27,7 @@ from column_client.dbapi.errors import (
     translated,
 )
 from column_client.options import ConnectArguments
-from column_client.parameters import in_parameter, plain
-from column_client.statements import find_in_code
 from column_codec import Block
-from column_codec.convert.infer import type_of_values
-from column_codec.quoting import unquote
 from column_codec.types import DataType, parse_type
 from column_codec.types.low_cardinality import LowCardinality
 from column_codec.types.nullable import Nullable

@@ -44,6 +44,11 @@ class Demand:
     is_whole: bool = False
     """Whether they will be joined into one block, so that a table need not be cut up first."""
 
+    @property
+    def fanned_out_rows(self) -> int:
+        """A join's repeats cost little more than an index, so it takes more to fill a morsel."""
+        return LAZY_BLOCK_ROWS if self.is_approximate else self.rows
+
 
 class Execution:
     """`is_streamed`: whether the next morsel may be long in coming, so none should wait for it."""

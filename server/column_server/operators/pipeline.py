@@ -71,7 +71,7 @@ def _operator(plan: Plan, execution: Execution, demand: Demand) -> Iterator[Mors
             build = morsels_of(plan.input(plan.build), execution, replace(demand, is_whole=True))
             probe = morsels_of(plan.input(plan.probe), execution, streaming)
             return _lazy_if_allowed(
-                hash_join(plan, build, probe, execution, demand.rows), execution
+                hash_join(plan, build, probe, execution, demand.fanned_out_rows), execution
             )
         case ArrayJoin():
             morsels = morsels_of(plan.input, execution, streaming)
