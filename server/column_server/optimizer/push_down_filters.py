@@ -190,11 +190,14 @@ def _implied(
     predicate: Expression, keys: Iterable[Sequence[Expression]], settings: Settings
 ) -> Iterator[Expression]:
     """What a predicate on one side's key says of the rows that can match it on the other."""
+    read = fields_of(predicate)
     for key, other in keys:
+        if read != fields_of(key):
+            continue
         # Floats that match may still differ, as 0 and -0 do.
         if not is_movable(other) or isinstance(functions.without_wrappers(key.type), Float):
             continue
-        if isinstance(key, Field) and key.type == other.type and fields_of(predicate) == {key}:
+        if isinstance(key, Field) and key.type == other.type:
             yield substitute(predicate, {key: other})
         elif isinstance(predicate, Call) and _compares_with_constants(predicate, key):
             # The keys differ in Nullable or LowCardinality, so the call is resolved anew.
