@@ -108,9 +108,10 @@ def _group_by(node: exp.Group | None) -> tuple[syntax.Node, ...] | syntax.Star |
     if node is None:
         return None
     allow_only(node, "expressions", "all")
-    if bool(node.args.get("all")) == bool(node.expressions):
+    is_all = bool(node.args.get("all"))
+    if not node.expressions or (is_all and [key.name for key in node.expressions] != [CALL_MARK]):
         raise syntax_error("GROUP BY takes ALL or expressions")
-    return tuple(map(convert, node.expressions)) or syntax.Star()
+    return syntax.Star() if is_all else tuple(map(convert, node.expressions))
 
 
 def _order_by(node: exp.Order | None) -> tuple[syntax.Ordering, ...]:

@@ -12,6 +12,7 @@ and rewrites literals. ClickHouse names a column after its text, so we need all 
     x IN [1]         x IN ([1])           which would be read as `x IN (1)`
     DATE '...'       @toDate('...')       as ClickHouse names it; EXTRACT and SUBSTRING likewise
     INTERVAL 1 DAY   @toIntervalDay(1)    likewise
+    GROUP BY ALL     GROUP BY ALL @       or a SETTINGS that follows would be read as a key
 """
 
 import re
@@ -114,6 +115,8 @@ class _Disguiser:
             elif kind is T.INTERVAL and operand_due and (interval := self._interval(at, stop)):
                 end, call = interval
                 yield from call
+            elif kind is T.ALL and self._kinds[at - 1] is T.GROUP_BY:
+                yield from (token, stand_in(token, kind := T.VAR, CALL_MARK))
             elif kind is T.NOT:
                 yield from [token] * (2 if operand_due else 1)
             elif kind is T.VAR and not operand_due and token.text.upper() == "MOD":
