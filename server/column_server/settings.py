@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -97,6 +98,8 @@ class Settings:
     query_plan_optimize_join_order_limit: int = _setting(64, _count)
     """The most tables that are reordered together. 0 keeps the order written."""
     session_timezone: str = _setting("UTC", _zone)
+    started_at: float = dataclasses.field(default_factory=lambda: time.time(), compare=False)
+    """The query's one `now()`. Nobody can set it."""
 
     def updated(self, values: Mapping[str, str], *, ignore_unknown: bool = False) -> Settings:
         """With these changes, given as the text that the wire carries."""
@@ -119,8 +122,10 @@ class Settings:
         return {
             field.name: value
             for field in dataclasses.fields(self)
-            if (value := getattr(self, field.name)) != field.default
+            if field.name in _PARSERS and (value := getattr(self, field.name)) != field.default
         }
 
 
-_PARSERS = {field.name: field.metadata["parse"] for field in dataclasses.fields(Settings)}
+_PARSERS = {
+    field.name: field.metadata["parse"] for field in dataclasses.fields(Settings) if field.metadata
+}

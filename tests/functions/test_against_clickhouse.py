@@ -129,7 +129,7 @@ FLAG = b("Nullable(UInt8)")
 UNITS = ["Second", "Minute", "Hour", "Day", "Week", "Month", "Quarter", "Year"]
 STEPS = [(f"toInterval{unit}", count) for unit in UNITS for count in (1, -13, Y)]
 DATE_PARTS = ["toQuarter", "toDayOfWeek", "toDayOfYear", "toYYYYMM", "toYYYYMMDD"]
-STARTS = ["toMonday", *(f"toStartOf{unit}" for unit in UNITS if unit not in ("Second", "Week"))]
+STARTS = ["toMonday", *(f"toStartOf{unit}" for unit in UNITS if unit != "Second")]
 DAYS = ("plus", ("toDate", "2020-01-20"), ("plus", ("modulo", a("UInt8"), 9), ("modulo", Y, 9)))
 LONG = ("concat", "a long start, of more than 32 bytes: ", a("String"), b("String"), "abc")
 BYTES, WORDS = a("Array(UInt8)"), a("Array(Nullable(String))")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from decimal import Decimal
+from itertools import count
 
 import pytest
 
@@ -200,3 +201,14 @@ def test_now_and_today_read_the_clock(monkeypatch):
     settings = Settings(session_timezone="Asia/Tokyo")
     now, today = (call(name, [], settings).value[0] for name in ("now", "today"))
     assert (str(now), str(today)) == ("1970-01-02 08:59:59+09:00", "1970-01-02")
+
+
+def test_now_is_one_value_for_a_query(monkeypatch):
+    monkeypatch.setattr("time.time", count(1000).__next__)
+    query = Settings()
+    subquery = query.updated({"join_use_nulls": "1"})
+    first, second, later = (
+        call("now", [], each).value[0] for each in (query, subquery, Settings())
+    )
+    assert first == second < later
+    assert subquery.changes() == {"join_use_nulls": True}

@@ -116,7 +116,10 @@ def _element(request: Request) -> Overload:
     _require_integers(request, request.types[1:])
     if result == NOTHING:
         raise request.unsupported()
-    if request.constants[0] is None and (number := request.constants[1]) and number[0] == 0:
+    number = request.constants[1]
+    # ClickHouse lets a signed zero pass, and any zero if the array is constant.
+    is_zero = number is not None and number[0] == 0 and data_of(number).dtype.kind == "u"
+    if is_zero and request.constants[0] is None:
         raise QueryError(Code.ZERO_ARRAY_OR_TUPLE_INDEX, "Positions in an array start at 1")
 
     def kernel(columns: Sequence[Column]) -> Column:

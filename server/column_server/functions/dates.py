@@ -1,6 +1,5 @@
 """The parts of a date or a time, the starts of periods, and the periods between two times."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeAlias
@@ -55,6 +54,7 @@ _OF_DAYS: dict[str, tuple[FixedWidth, _OfDays, str]] = {
     "toDayOfYear": (UINT16, lambda days: days - _start_of(12)(days) + 1, "dayOfYear"),
     "toYYYYMM": (UINT32, lambda days: _year(days) * 100 + _month(days), ""),
     "toYYYYMMDD": (UINT32, lambda days: _year(days) * 10000 + _month(days) * 100 + _day(days), ""),
+    "toStartOfWeek": (DATE, lambda days: days - _weekday(days) % 7, ""),
     "toMonday": (DATE, lambda days: days - _weekday(days) + 1, ""),
     **{f"toStartOf{unit}": (DATE, _start_of(months), "") for unit, months in MONTHS.items()},
 }
@@ -206,5 +206,5 @@ def _unix_timestamp(request: Request) -> Overload:
 @register("today", 0, any_case="today curdate current_date")
 def _now(request: Request) -> Overload:
     local = DateTime(None, None, request.settings.session_timezone)
-    now = FixedColumn(local, np.array([time.time()], local.dtype))
+    now = FixedColumn(local, np.array([request.settings.started_at], local.dtype))
     return Overload.always(now if request.name == "now" else convert(now, DATE))

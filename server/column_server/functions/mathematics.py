@@ -11,11 +11,11 @@ from numpy.typing import DTypeLike
 from column_codec.columns import Column
 from column_codec.memory import Array
 from column_codec.types.decimals import Decimal
-from column_codec.types.numbers import FLOAT64, Float, Integer
+from column_codec.types.numbers import FLOAT64, UINT8, Float, Integer
 from column_server.errors import QueryError, unsupported
 from column_server.functions import units
 from column_server.functions.casts import convert, within
-from column_server.functions.operands import data_of
+from column_server.functions.operands import data_of, flags
 from column_server.functions.registry import Overload, Request, register
 from column_server.functions.type_rules import Integral, Numeric, integer_type, is_signed
 from column_server.functions.wrappers import on_arrays
@@ -29,6 +29,7 @@ _OF_FLOATS = {
     "log10": pc.log10,
     "pow": pc.power,
 }
+_KINDS_OF_FLOAT = {"isNaN": np.isnan, "isFinite": np.isfinite, "isInfinite": np.isinf}
 _OF_BITS = {"bitAnd": np.bitwise_and, "bitOr": np.bitwise_or, "bitXor": np.bitwise_xor}
 _MOST_DIGITS = 18
 
@@ -95,6 +96,16 @@ def _signs(values: Array) -> Array:
 def _sign(request: Request) -> Overload:
     _number(request)
     return on_arrays(integer_type(1, signed=True), _signs, can_fail=False)
+
+
+@register("isNaN", 1)
+@register("isFinite", 1)
+@register("isInfinite", 1)
+def _kind_of_float(request: Request) -> Overload:
+    if not isinstance(request.types[0], Numeric):
+        raise request.unsupported()
+    test = _KINDS_OF_FLOAT[request.name]
+    return Overload(UINT8, lambda columns: flags(test(data_of(columns[0]))))
 
 
 @register("sqrt", 1, any_case="sqrt")

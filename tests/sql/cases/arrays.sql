@@ -34,3 +34,4 @@ SELECT arrayMap(n -> n + (SELECT 1), ns) FROM c
 SELECT a.* FROM a ARRAY JOIN tags
 SELECT a.tags, z FROM a INNER ARRAY JOIN tags JOIN c ON a.s = c.s
 SELECT tags, n FROM a ARRAY JOIN tags JOIN (SELECT 'p' AS tags, 1 AS n) AS t USING tags
+SELECT ns[toInt8(0)], ns[1 - 1] FROM c

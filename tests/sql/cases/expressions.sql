@@ -70,3 +70,5 @@ SELECT day + INTERVAL '2 day', day + INTERVAL id + 1 WEEK, day - INTERVAL -1 QUA
 SELECT day + INTERVAL 1 DAY AS next, day + INTERVAL (id) HOUR later FROM d
 SELECT extract(quarter FROM day), EXTRACT(HOUR FROM toDateTime(7200)) FROM d
 SELECT trim(BOTH 'o' FROM s), TRIM(LEADING 'm' FROM s), position('n' IN s) FROM a
+SELECT isNaN(x / x), isFinite(1 / x), isInfinite(-1 / x), isNaN(k), isNaN(nan), isNaN(NULL) FROM a
+SELECT toStartOfWeek(day + id + 5) FROM d
