@@ -53,8 +53,9 @@ class Block(Tabular):
         return cls([name for name, _ in named], columns)
 
     @classmethod
-    def concat(cls, blocks: Sequence[Block]) -> Block:
+    def concat(cls, blocks: Iterable[Block]) -> Block:
         """Blocks of one schema, end to end. Each source row of a replicated column is kept once."""
+        blocks = list(blocks)
         if not blocks:
             raise ValueError("there are no blocks to join")
         first = blocks[0]
@@ -81,14 +82,17 @@ class Block(Tabular):
 
     def filter(self, mask: ArrayLike | Column) -> Block:
         """The rows where a boolean array or column is true. NULL is false."""
-        flags = np.ma.filled(mask.to_numpy() if isinstance(mask, Column) else mask, False)
+        values = mask if isinstance(mask, np.ndarray) else ingest.to_column(mask).to_numpy()
+        flags = np.ma.filled(values, False)
         if flags.shape != (self._rows,) or (self._rows and flags.dtype != bool):
             raise ValueError(f"a mask must be {self._rows} booleans")
         return self if flags.all() else self.take(Index.from_mask(flags))
 
     def sort(self, *by: str | int, descending: bool | Sequence[bool] = False) -> Block:
         """The rows in ClickHouse's order of these columns, with NULL last. The sort is stable."""
-        directions = [descending] * len(by) if isinstance(descending, bool) else descending
+        directions = (
+            [descending] * len(by) if isinstance(descending, bool | np.bool_) else descending
+        )
         if not by or len(directions) != len(by):
             raise ValueError("sorting needs at least one column, and a direction for each")
         return self.take(order_of([self[key] for key in by], directions))

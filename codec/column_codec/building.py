@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from column_codec.columns import Column, Index, ReplicatedColumn
 from column_codec.convert.ingest import to_column
+from column_codec.limits import DEFAULT_LIMITS
 from column_codec.types import parse_type
 
 
@@ -39,4 +40,6 @@ def _index_of_offsets(offsets: Any, rows: int) -> Index:
     counts = np.diff(offsets.astype(np.int64), prepend=0)
     if counts.min(initial=0) < 0:
         raise ValueError(f"offsets decrease at value {np.argmax(counts < 0)}")
+    if rows and offsets[-1] > (most := DEFAULT_LIMITS.max_rows):
+        raise ValueError(f"offsets stand for {offsets[-1]} rows, and the most is {most}")
     return Index.from_counts(counts)

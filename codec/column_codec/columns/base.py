@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self
@@ -117,9 +118,10 @@ class Column(ABC):
 
 def row_number(row: int, rows: int) -> int:
     """Resolve a row given Python's way, where -1 is the last."""
+    row = operator.index(row)
     if not -rows <= row < rows:
         raise IndexError(f"row {row} is outside the {rows} rows")
-    return int(row % rows)
+    return row % rows
 
 
 def concatenate(parts: Sequence[Column]) -> Column:

@@ -3,18 +3,19 @@
 import reprlib
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from column_codec.columns import Column, Index, lazy
 from column_codec.convert import arrow, categories, infer
 from column_codec.errors import ConversionError
 from column_codec.types import DataType
 from column_codec.types.base import UNFIT, column_from_arrow
-
-_MISSING_CLASSES = {"NAType", "NaTType"}
+from column_codec.types.foreign import arrow_of_numpy, normalized
 
 
 def named_columns(data: Any) -> list[tuple[str, Any]] | None:
@@ -32,7 +33,12 @@ def to_column(values: Any, data_type: DataType | None = None, first_row: int = 0
     """An error names the first row that does not fit, counted from `first_row`."""
     if isinstance(values, Column) and data_type in (None, values.type):
         return values
-    values = _sequence(values, data_type)
+    try:
+        values = _sequence(values, data_type)
+    except (pa.ArrowException, TypeError) as error:
+        if not hasattr(values, "dtype"):
+            raise
+        raise ConversionError(f"cannot convert values of dtype {values.dtype}: {error}") from None
     if data_type is None:
         data_type = _inferred(values)
     try:
@@ -49,27 +55,41 @@ def _is(value: Any, module: str, *classes: str) -> bool:
 
 def _sequence(values: Any, data_type: DataType | None) -> Any:
     """A list, an Arrow array or a Column."""
-    if isinstance(values, Column | pa.Array | pa.ChunkedArray):
+    if isinstance(values, Column):
         return values
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return pc.run_end_decode(values) if pa.types.is_run_end_encoded(values.type) else values
+    if isinstance(values, str | bytes) or _is_table(values) or not np.iterable(values):
+        raise ConversionError(f"a column is a sequence of values, not {type(values).__name__}")
     if _is(values, "polars", "Series"):
-        return values.to_list() if values.dtype.is_object() else values.to_arrow()
+        return _from_polars(values)
     if type(values).__module__.startswith("pandas") or _is(values, "pandas", "Series"):
         return _from_pandas(values, data_type)
-    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biufmM":
-        array = pa.array(values)
-        # numpy's times are in UTC by definition. Those of pandas and Arrow may be wall-clock times.
-        is_time = pa.types.is_timestamp(array.type)
-        return array.cast(pa.timestamp(array.type.unit, "UTC")) if is_time else array
-    if isinstance(values, str | bytes | Mapping) or not np.iterable(values):
-        raise ConversionError(f"a column is a sequence of values, not {type(values).__name__}")
-    values = values.tolist() if isinstance(values, np.ndarray) else list(values)
-    if not _MISSING_CLASSES.isdisjoint(each.__name__ for each in set(map(type, values))):
-        return [None if type(value).__name__ in _MISSING_CLASSES else value for value in values]
-    return values
+    if isinstance(values, np.ndarray):
+        if values.ndim == 1 and values.dtype.kind in "biufmM":
+            return arrow_of_numpy(values)
+        if values.dtype.kind not in "mM":  # `tolist` turns nanoseconds into bare integers.
+            return normalized(values.tolist())
+    return normalized(list(values))
+
+
+def _is_table(values: Any) -> bool:
+    is_frame = _is(values, "pandas", "DataFrame") or _is(values, "polars", "DataFrame")
+    return is_frame or isinstance(values, Mapping | pa.Table | pa.RecordBatch)
+
+
+def _from_polars(series: Any) -> Any:
+    """Arrow has neither objects nor 128-bit integers."""
+    if not series.dtype.is_object():
+        with suppress(pa.ArrowInvalid):
+            return series.to_arrow()
+    return series.to_list()
 
 
 def _from_pandas(values: Any, data_type: DataType | None) -> Any:
     """pandas marks a missing value with NaN, so that is NULL wherever the type has NULLs."""
+    if _is(values.dtype, "pandas", "SparseDtype"):
+        values = sys.modules["pandas"].Series(np.asarray(values))
     keeps_nan = data_type is not None and not data_type.holds_nulls
     if values.dtype == object:
         objects = values.to_numpy(copy=True)

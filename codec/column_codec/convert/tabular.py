@@ -47,6 +47,9 @@ class Tabular(ABC):
         values = [c.nested if isinstance(c, ReplicatedColumn) else c for c in chunks]
         return sum(each.nbytes for each in values) + sum(each.positions.nbytes for each in indexes)
 
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
     def rows(self) -> list[tuple[Any, ...]]:
         """Tuples of Python values. Rows that repeat a source row share its objects."""
         return python.to_rows(self.names, list(map(self._chunks, range(len(self.names)))))

@@ -7,6 +7,7 @@ from typing import Any, BinaryIO, TypeAlias
 
 from column_codec import revisions
 from column_codec.block import Block
+from column_codec.convert.tabular import Tabular
 from column_codec.limits import DEFAULT_LIMITS, Limits
 from column_codec.native.blocks import read_block, write_block
 from column_codec.reader import Reader, drive
@@ -30,6 +31,8 @@ def write_native(
 ) -> None:
     """Write blocks as they come. From revision 54482, replicated columns stay replicated."""
     _supported(revision)
+    if isinstance(blocks, Tabular):  # Before opening the file empties it.
+        raise TypeError("write_native takes blocks, such as [block] or result.blocks")
     with _opened(path_or_file, "wb") as file:
         for block in blocks:
             sink = Writer(revision)

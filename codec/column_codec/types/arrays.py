@@ -13,7 +13,7 @@ from column_codec.columns.runs import offsets_of, rebased
 from column_codec.columns.sorting import dense_ranks
 from column_codec.errors import ConversionError
 from column_codec.reader import Decoder, Reader
-from column_codec.types.base import DataType, column_from_arrow
+from column_codec.types.base import DataType, column_from_arrow, column_from_python
 from column_codec.types.offsets import read_offsets, write_offsets
 from column_codec.types.registry import register
 from column_codec.writer import Writer
@@ -54,7 +54,8 @@ class ArrayOf(DataType):
         if not {str, bytes, dict}.isdisjoint(map(type, values)):
             raise ConversionError("not a list")
         offsets = offsets_of(np.fromiter(map(len, values), np.int64, len(values)))
-        return ArrayColumn(self, offsets, self.item.from_python(list(chain.from_iterable(values))))
+        items = list(chain.from_iterable(values))
+        return ArrayColumn(self, offsets, column_from_python(items, self.item))
 
     def to_arrow(self, column: ArrayColumn, binary: bool) -> pa.Array:
         items = self.item.to_arrow(column.used_items, binary)

@@ -13,6 +13,7 @@ from column_codec.columns import Column, Index, ReplicatedColumn
 from column_codec.errors import ConversionError
 from column_codec.memory import Array
 from column_codec.reader import Decoder, Reader
+from column_codec.types.foreign import normalized
 from column_codec.writer import Writer
 
 
@@ -128,6 +129,14 @@ def require_no_nulls(array: pa.Array, data_type: DataType) -> pa.Array:
 def without_nulls(array: pa.Array) -> pa.Array:
     """Arrow's `drop_null` fails on an array that is all null and has a UUID nested in it."""
     return array.filter(array.is_valid()) if array.null_count else array
+
+
+def column_from_python(values: list[Any], data_type: DataType) -> Column:
+    """`from_python` for values that may be numpy's or pandas', such as the items of a list."""
+    plain = normalized(values)
+    if isinstance(plain, list):
+        return data_type.from_python(plain)
+    return column_from_arrow(plain, data_type)
 
 
 def column_from_arrow(array: pa.Array, data_type: DataType) -> Column:

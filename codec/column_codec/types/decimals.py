@@ -73,6 +73,8 @@ class Decimal(FixedWidth):
         return array
 
     def from_arrow(self, array: pa.Array) -> Column:
+        if pa.types.is_float32(array.type):  # As a Python float it would print more digits.
+            return self.from_python(list(array.to_numpy()))
         if not pa.types.is_decimal(array.type):
             return super().from_arrow(array)
         data = arrow_data(array.cast(self.arrow_type), f"V{self.arrow_type.byte_width}")

@@ -12,7 +12,7 @@ from column_codec.quoting import as_utf8, quote_name_if_needed
 from column_codec.reader import Decoder, Reader
 from column_codec.types.aliases import Alias
 from column_codec.types.arrays import ArrayOf
-from column_codec.types.base import DataType, column_from_arrow
+from column_codec.types.base import DataType, column_from_arrow, column_from_python
 from column_codec.types.registry import TypeParser, register
 from column_codec.writer import Writer
 
@@ -73,7 +73,8 @@ class TupleOf(DataType):
             raise ConversionError(f"a tuple of {len(self.parts)} elements is needed")
         by_element = zip(*values, strict=True) if values else [()] * len(self.parts)
         elements = [
-            part.from_python(each) for part, each in zip(self.parts, by_element, strict=True)
+            column_from_python(list(each), part)
+            for part, each in zip(self.parts, by_element, strict=True)
         ]
         return TupleColumn(self, elements, len(values))
 
