@@ -21,7 +21,7 @@ from column_client.parameters import encode_parameters
 from column_client.request import QueryArguments, Reply, Request, Stats
 from column_client.result import Result
 from column_client.session import Session
-from column_client.settings import encode_setting
+from column_client.settings import encode_setting, refuse_binary_types
 from column_codec import Block, Error, revisions
 from column_codec.protocol.block_packets import Data
 from column_codec.protocol.records import Setting
@@ -195,6 +195,7 @@ class Core:
 
     async def _ask_with(self, session: Session, request: Request, ours: dict[str, str]) -> Reply:
         settings = {**self.options.settings, **(request.settings or {})}
+        refuse_binary_types(request.sql, settings)
         # Ours are not marked as important, so a server that does not know them ignores them.
         encoded = [Setting(*each) for each in ours.items() if each[0] not in settings]
         encoded += [encode_setting(*each) for each in settings.items()]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import accumulate, chain
 from typing import Any
 
 import pyarrow as pa
 
-from column_client.request import Reply, Stats
+from column_client.request import Reply, Request, Stats
 from column_codec import Block, Column
 from column_codec.columns import lazy
 from column_codec.columns.base import row_number
@@ -51,7 +52,9 @@ class Result(Tabular, Answer):
     def __init__(self, reply: Reply, blocks: list[Block]) -> None:
         self.names = reply.header.names
         self.blocks = blocks
-        self._finished_reply = reply
+        # Without the query's callback, parameters and tables, which would be kept and pickled.
+        request = Request(sql="", query_id=reply.query_id)
+        self._finished_reply = replace(reply, request=request, parameters=[])
 
     @property
     def _reply(self) -> Reply:

@@ -14,6 +14,7 @@ from column_client.errors import NetworkError, QueryTimeout, ServerError
 from column_client.links.base import Link
 from column_client.options import Address, Options
 from column_client.request import Reply
+from column_client.settings import BINARY_TYPE_SETTINGS
 from column_codec import Block, DecodeError, revisions
 from column_codec.memory import Buffer
 from column_codec.protocol import server_packets as server
@@ -102,6 +103,7 @@ class Session:
             # Or else the server gives up on a consumer that pauses for five minutes.
             self.courtesy_settings["send_timeout"] = str(_SECONDS_IN_A_WEEK)
             self.courtesy_settings["send_profile_events"] = "0"  # We would only drop them.
+            self.courtesy_settings |= {n: "0" for n in BINARY_TYPE_SETTINGS if n in profile}
             if compression := self._options.compression:
                 self.courtesy_settings["network_compression_method"] = compression.name
 

@@ -3,12 +3,28 @@
 from collections.abc import Mapping
 from typing import Any
 
+from column_client import statements
 from column_client.errors import UsageError
 from column_codec.protocol.records import CUSTOM, IMPORTANT, Setting
 from column_codec.quoting import quote_string
 
 _CUSTOM_PREFIXES = "custom_", "SQL_"
 """The usual ones. A server does not say which it was configured with."""
+BINARY_TYPE_SETTINGS = (
+    "output_format_native_encode_types_in_binary_format",
+    "input_format_native_decode_types_in_binary_format",
+)
+"""These change how every block names its types, and nothing on the wire says so."""
+
+
+def refuse_binary_types(sql: str, settings: Mapping[str, Any]) -> None:
+    for name in BINARY_TYPE_SETTINGS:
+        is_given = _text(settings.get(name, 0)).lower() not in ("0", "false")
+        # The text of an INSERT may set it for a file that the server reads or writes.
+        if is_given or (
+            statements.turns_on(name, sql) and statements.first_words(sql)[0] != "INSERT"
+        ):
+            raise UsageError(f"the setting {name} is not supported; leave it at 0")
 
 
 def encode_setting(name: str, value: Any) -> Setting:

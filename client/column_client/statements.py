@@ -39,6 +39,14 @@ def session_zone(sql: str) -> str | None:
     return zone
 
 
+def turns_on(setting: str, sql: str) -> bool:
+    """Whether the text gives a boolean setting any value but a false one."""
+    if setting not in sql:
+        return False
+    off = r"'?(?:0|(?i:false|DEFAULT))\b"
+    return any(find_in_code(rf"\b{setting}{_GAP}={_GAP}(?!{off})", sql))
+
+
 def is_replayable(sql: str) -> bool:
     """Whether it changes the session and nothing else. SET DEFAULT ROLE changes a user."""
     verb, noun = first_words(sql)

@@ -1,5 +1,6 @@
 """What goes with a query, what comes back beside its rows, and what a session remembers."""
 
+import pickle
 from zoneinfo import ZoneInfo
 
 import pandas as pd
@@ -130,3 +131,29 @@ def test_the_session_zone(conn):
     assert hour() == one(conn, f"SELECT toHour(({EPOCH}))") == 9
     conn.execute("SET session_timezone = DEFAULT")
     assert hour() == one(conn, f"SELECT toHour(({EPOCH}))") == 0
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "output_format_native_encode_types_in_binary_format",
+        "input_format_native_decode_types_in_binary_format",
+    ],
+)
+def test_binary_type_names_are_refused_by_name(conn, name):
+    with pytest.raises(UsageError, match=name):
+        conn.query("SELECT 1", settings={name: True})
+    for sql in f"SELECT 1 SETTINGS {name} = 1", f"SET max_threads = 1, {name}='true'":
+        with pytest.raises(UsageError, match=name):
+            conn.query(sql)
+    sql = f"SELECT '{name} = 1' SETTINGS {name} = 0"
+    assert one(conn, sql, settings={name: False}) == f"{name} = 1"
+
+
+def test_a_pickled_result_leaves_its_request_behind(conn):
+    sql = "SELECT length({secret:String}) AS n"
+    result = conn.query(sql, {"secret": "hunter2"}, query_id="kept", on_progress=lambda _: None)
+    pickled = pickle.dumps(result)
+    again = pickle.loads(pickled)
+    assert (again.rows(), again.query_id, again.stats) == ([(7,)], "kept", result.stats)
+    assert b"hunter2" not in pickled
