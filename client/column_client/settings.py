@@ -10,20 +10,20 @@ from column_codec.quoting import quote_string
 
 _CUSTOM_PREFIXES = "custom_", "SQL_"
 """The usual ones. A server does not say which it was configured with."""
-BINARY_TYPE_SETTINGS = (
-    "output_format_native_encode_types_in_binary_format",
-    "input_format_native_decode_types_in_binary_format",
-)
+_ENCODE_TYPES = "output_format_native_encode_types_in_binary_format"
+BINARY_TYPE_SETTINGS = _ENCODE_TYPES, "input_format_native_decode_types_in_binary_format"
 """These change how every block names its types, and nothing on the wire says so."""
 
 
 def refuse_binary_types(sql: str, settings: Mapping[str, Any]) -> None:
+    """They stay allowed where they only concern a file that the server reads or writes."""
     for name in BINARY_TYPE_SETTINGS:
         is_given = _text(settings.get(name, 0)).lower() not in ("0", "false")
-        # The text of an INSERT may set it for a file that the server reads or writes.
-        if is_given or (
-            statements.turns_on(name, sql) and statements.first_words(sql)[0] != "INSERT"
-        ):
+        if not (is_given or statements.turns_on(name, sql)):
+            continue
+        verb, _ = statements.first_words(sql)
+        is_in_reply = name == _ENCODE_TYPES and verb not in ("INSERT", "CREATE", "ALTER")
+        if is_in_reply or verb == "SET" or (is_given and verb == "INSERT"):
             raise UsageError(f"the setting {name} is not supported; leave it at 0")
 
 

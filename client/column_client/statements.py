@@ -44,7 +44,7 @@ def turns_on(setting: str, sql: str) -> bool:
     if setting not in sql:
         return False
     off = r"'?(?:0|(?i:false|DEFAULT))\b"
-    return any(find_in_code(rf"\b{setting}{_GAP}={_GAP}(?!{off})", sql))
+    return any(find_in_code(rf"\b{setting}\b(?!{_GAP}={_GAP}{off})", sql))
 
 
 def is_replayable(sql: str) -> bool:

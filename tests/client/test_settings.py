@@ -133,21 +133,29 @@ def test_the_session_zone(conn):
     assert hour() == one(conn, f"SELECT toHour(({EPOCH}))") == 0
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "output_format_native_encode_types_in_binary_format",
-        "input_format_native_decode_types_in_binary_format",
-    ],
-)
-def test_binary_type_names_are_refused_by_name(conn, name):
-    with pytest.raises(UsageError, match=name):
-        conn.query("SELECT 1", settings={name: True})
-    for sql in f"SELECT 1 SETTINGS {name} = 1", f"SET max_threads = 1, {name}='true'":
+ENCODE_TYPES = "output_format_native_encode_types_in_binary_format"
+DECODE_TYPES = "input_format_native_decode_types_in_binary_format"
+
+
+def test_binary_type_names_are_refused_by_name(conn, table):
+    with pytest.raises(UsageError, match=ENCODE_TYPES):
+        conn.query("SELECT 1", settings={ENCODE_TYPES: True})
+    for value in " = 1", "='true'", "":
+        with pytest.raises(UsageError, match=ENCODE_TYPES):
+            conn.query(f"SELECT 1 SETTINGS {ENCODE_TYPES}{value}")
+    for name in ENCODE_TYPES, DECODE_TYPES:
         with pytest.raises(UsageError, match=name):
-            conn.query(sql)
-    sql = f"SELECT '{name} = 1' SETTINGS {name} = 0"
-    assert one(conn, sql, settings={name: False}) == f"{name} = 1"
+            conn.execute(f"SET max_threads = 1, {name} = 1")
+        with pytest.raises(UsageError, match=name):
+            conn.insert(table("n UInt8"), [(1,)], settings={name: 1})
+    sql = f"SELECT '{ENCODE_TYPES} = 1' SETTINGS {ENCODE_TYPES} = 0"
+    assert one(conn, sql, settings={ENCODE_TYPES: False}) == f"{ENCODE_TYPES} = 1"
+
+
+def test_the_servers_own_files_may_have_binary_type_names(conn):
+    file = "file('binary_type_names.native', Native)"
+    conn.execute(f"INSERT INTO FUNCTION {file} SELECT 7 AS n SETTINGS {ENCODE_TYPES} = 1")
+    assert one(conn, f"SELECT n FROM {file} SETTINGS {DECODE_TYPES} = 1") == 7
 
 
 def test_a_pickled_result_leaves_its_request_behind(conn):

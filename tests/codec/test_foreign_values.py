@@ -21,6 +21,8 @@ NOON = datetime(2020, 1, 1, 12, tzinfo=UTC)
         ([[pd.NaT]], "Array(Nullable(Date32))", [[None]]),
         ([(pd.NaT, pd.NA)], "Tuple(Nullable(DateTime), Nullable(String))", [(None, None)]),
         ([{"a": pd.NaT}], "Map(String, Nullable(Date))", [{"a": None}]),
+        ([{"a": pd.NaT, "b": pd.NA}], "JSON(a Nullable(Date32))", [{"a": None}]),
+        ([[pd.NA, 1]], "Dynamic", [[None, 1]]),
         ([np.ma.array([1, 2], mask=[0, 1])], "Array(Nullable(Int8))", [[1, None]]),
         ([np.datetime64("NaT", "s"), None], "Nullable(DateTime)", [None, None]),
         ([np.datetime64("2020-01-01T12:00"), None], "Nullable(DateTime)", [NOON, None]),

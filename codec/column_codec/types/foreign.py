@@ -12,6 +12,10 @@ _MISSING_CLASSES = {"NAType", "NaTType", "MaskedConstant"}
 _ARROW_UNITS = {"M": ("D", "s", "ms", "us", "ns"), "m": ("s", "ms", "us", "ns")}
 
 
+def is_missing(value: Any) -> bool:
+    return value is None or type(value).__name__ in _MISSING_CLASSES
+
+
 def normalized(values: list[Any]) -> list[Any] | pa.Array:
     """With None for NA and NaT. numpy's times come as Arrow, which keeps their nanoseconds."""
     classes = set(map(type, values))

@@ -19,6 +19,7 @@ from column_codec.columns.objects import JsonColumn
 from column_codec.columns.variant import DynamicColumn, Group, name_order, rows_by_tag
 from column_codec.errors import ConversionError
 from column_codec.memory import Array
+from column_codec.types.foreign import is_missing
 from column_codec.types.nullable import Nullable
 from column_codec.types.strings import STRING
 from column_codec.types.tuples import TupleOf
@@ -109,7 +110,7 @@ def from_objects(json: Json, objects: Sequence[Any], convert: Converter) -> Json
     found = _by_path(json, objects)
     typed = []
     for path, part in json.typed.items():
-        given = {row: value for row, value in found.pop(path, {}).items() if value is not None}
+        given = {row: value for row, value in found.pop(path, {}).items() if not is_missing(value)}
         rows = np.fromiter(given, np.int64, len(given))
         typed.append(with_defaults(Group(rows, convert(part, list(given.values()))), len(objects)))
 
@@ -157,7 +158,7 @@ def _by_path(json: Json, objects: Sequence[Any]) -> dict[str, dict[int, Any]]:
             path = prefix + key
             if isinstance(value, dict | Mapping) and path not in whole:
                 visit(row, path + ".", value)
-            elif value is not None:
+            elif not is_missing(value):
                 if row in (values := found.setdefault(path, {})):
                     raise ConversionError(f"an object has two values at the path {path!r}")
                 values[row] = value

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from column_codec.errors import ConversionError
+from column_codec.types.foreign import is_missing
 
 _BY_CLASS: dict[type, str] = {
     bool: "Bool",
@@ -49,6 +50,8 @@ class Inference(NamedTuple):
             return None
         if name := _BY_CLASS.get(type(value)):
             return name
+        if is_missing(value):
+            return None
         if isinstance(value, int | np.integer):
             return _integer_name(int(value))
         if isinstance(value, list | np.ndarray):
