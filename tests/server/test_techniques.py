@@ -161,3 +161,8 @@ def test_a_condition_over_a_large_fan_out(conn, kind, swap):
     )
     expected = {"LEFT SEMI": 3, "LEFT ANTI": 0, "LEFT": 6, "FULL": 6 + 1_499_998}[kind]
     assert conn.query(sql, settings={"query_plan_join_swap_table": swap}).rows() == [(expected,)]
+
+
+def test_alternative_keys_do_not_test_every_pair(conn):
+    sql = "SELECT count() FROM many AS a JOIN many AS b ON a.n = b.n OR a.n = b.n + 1 OR a.n = -b.n"
+    assert conn.query(sql).rows() == [(2 * 1_500_000 - 1,)]

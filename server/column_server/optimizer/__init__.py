@@ -10,6 +10,7 @@ from column_server.optimizer.prune_columns import prune_columns
 from column_server.optimizer.push_down_filters import push_down_filters
 from column_server.optimizer.reorder_joins import reorder_joins
 from column_server.optimizer.sink_semi_joins import sink_semi_joins
+from column_server.optimizer.split_alternative_keys import split_alternative_keys
 from column_server.plan import Plan
 from column_server.settings import Settings
 
@@ -21,6 +22,7 @@ _RULES: tuple[Callable[[Plan, Settings], Plan], ...] = (
     push_down_filters,
     sink_semi_joins,
     reorder_joins,
+    split_alternative_keys,
     prune_columns,
     choose_build_sides,
     plant_runtime_filters,

@@ -14,6 +14,9 @@ SELECT x, y, z FROM a FULL JOIN b ON x = y FULL JOIN c ON z = y SETTINGS join_us
 -- Conditions
 SELECT * FROM a JOIN c ON a.k > c.k
 SELECT * FROM a JOIN c ON a.k = c.k OR a.s = c.s
+SELECT x, z FROM a JOIN c ON (a.k = c.k AND x > 1) OR a.s = c.s OR x = z WHERE x + z > 3
+SELECT count() FROM a, c WHERE nullIf(a.k, 1) = c.k OR toLowCardinality(a.s) = c.s
+SELECT a.k, count() FROM a JOIN c ON a.k = c.k OR a.s = c.s JOIN a AS t ON t.k = c.k OR t.x = a.x GROUP BY a.k
 SELECT * FROM a LEFT JOIN c ON a.k = c.k AND x > z
 SELECT * FROM a LEFT JOIN b ON x < y SETTINGS join_use_nulls = 1
 SELECT * FROM a RIGHT JOIN b ON a.s = b.s AND x > 0 AND y < 2
