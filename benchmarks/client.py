@@ -1,6 +1,7 @@
 """Our client beside the other Python clients, all against real ClickHouse."""
 
 import statistics
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from harness import tpch
 from harness.clickhouse import ClickHouse, start_clickhouse
 
 _WORKLOADS = "self_join", "customer_probe", "scan"
+_ROUNDS = 11
 _HEADINGS = "Ours", "Fastest peer", "Speed-up", "Client memory"
 
 
@@ -24,18 +26,29 @@ def run(report: Report, tables: Path) -> None:
 
 
 def _to_arrow(report: Report, server: ClickHouse) -> None:
-    report.table("From ClickHouse to Arrow", ["Workload", *_HEADINGS, "asyncio against blocking"])
+    """The server's own time drifts, so the clients take turns, beside a run that sends no rows."""
+    report.table(
+        "From ClickHouse to Arrow",
+        ["Workload", *_HEADINGS, "asyncio against blocking", "ClickHouse alone"],
+    )
     speed_ups = []
     for name in _WORKLOADS:
+        sql = tpch.WORKLOADS[name]
         ours, label, best = _fetch(server, name, "to_arrow")
-        awaited = measure(
-            partial(fetchers.ours_async, server.url, tpch.WORKLOADS[name]), fetchers.digest
-        )
-        if awaited.answer != ours.answer:
+        awaited = fetchers.ours_async(server.url, sql)
+        if fetchers.digest(awaited()) != ours.answer:
             raise SystemExit(f"{name}: the asyncio client's answer differs")
-        slowdown = awaited.seconds / ours.seconds
-        report.row(f"`{name}`", *_cells(ours, label, best), f"{slowdown:.2f}x")
-        speed_ups.append(best.seconds / ours.seconds)
+        blocking, asynchronous, peer, alone = medians(
+            _ROUNDS,
+            fetchers.ours(server.url, sql),
+            awaited,
+            fetchers.PEERS["to_arrow"][label](server, sql),
+            partial(server.http, f"{sql} FORMAT Null"),
+        )
+        ours, best = replace(ours, seconds=blocking), replace(best, seconds=peer)
+        slowdown = asynchronous / blocking
+        report.row(f"`{name}`", *_cells(ours, label, best), f"{slowdown:.2f}x", f"{alone:.2f} s")
+        speed_ups.append(peer / blocking)
         report.at_least(f"{name} to Arrow: the speed-up", speed_ups[-1], 2)
         report.at_most(f"{name}: asyncio against blocking", slowdown, 1.2)
         if name == "self_join":

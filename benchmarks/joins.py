@@ -83,7 +83,7 @@ def _tpch(report: Report, ours: Any, merged: Any, duck: Any) -> None:
     for name, sql in tpch.QUERIES.items():
         first, _ = timed(_job(ours, sql))
         mine, theirs = _agreeing(name, _job(ours, sql), _job(merged, sql))
-        (ducks,) = medians(_ROUNDS, lambda sql=sql: duck.execute(sql).to_arrow_table())
+        (ducks,) = medians(_ROUNDS, lambda sql=sql: duck.sql(sql).to_arrow_table())
         times.append((mine, theirs, ducks, first))
         _tpch_row(report, name, *times[-1])
         report.at_most(f"{name} over ClickHouse", mine / theirs, 4)

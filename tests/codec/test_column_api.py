@@ -315,3 +315,17 @@ def test_the_command_reads_other_revisions_when_told():
     assert "replicated" in describe(FOLDER / "join.54482.native", "--revision", 54482).stdout
     wrong = describe(FOLDER / "join.54482.native")
     assert wrong.returncode == 1 and "--revision" in wrong.stderr
+
+
+def test_a_file_is_replaced_only_by_a_whole_one(tmp_path):
+    def failing():
+        yield Block.from_data({"n": [2]})
+        raise RuntimeError
+
+    path = tmp_path / "f"
+    write_native(path, [Block.from_data({"n": [1]})])
+    write_native(path, read_native(path), 54492)
+    with pytest.raises(RuntimeError):
+        write_native(path, failing())
+    assert [block.rows() for block in read_native(path, 54492)] == [[(1,)]]
+    assert list(tmp_path.iterdir()) == [path]

@@ -40,6 +40,14 @@ class StringColumn(Column):
     def row_sizes(self) -> Array:
         return np.diff(self.offsets) + 8
 
+    @property
+    def widest_row(self) -> int:
+        return int(np.diff(self.offsets).max(initial=0)) + 8
+
+    @property
+    def expanded_nbytes(self) -> int:
+        return self.nbytes
+
     def slice(self, start: int, stop: int) -> StringColumn:
         return StringColumn(self.type, self.offsets[start : stop + 1], self.chars)
 

@@ -1,8 +1,9 @@
 """Native files: blocks end to end. Nothing in a file says its revision."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
 from column_codec import revisions
@@ -11,6 +12,7 @@ from column_codec.convert.tabular import Tabular
 from column_codec.limits import DEFAULT_LIMITS, Limits
 from column_codec.native.blocks import read_block, write_block
 from column_codec.reader import Reader, drive
+from column_codec.whole_files import open_whole
 from column_codec.writer import Writer
 
 PathOrFile: TypeAlias = str | os.PathLike[str] | BinaryIO
@@ -21,7 +23,7 @@ def read_native(
 ) -> Iterator[Block]:
     """The blocks of a Native file, one at a time. Revision 0 is what `FORMAT Native` writes."""
     source = Reader(_supported(revision), limits)
-    with _opened(path_or_file, "rb") as file:
+    with _opened(path_or_file, lambda path: path.open("rb")) as file:
         while not drive(source.at_end(), file.readinto):
             yield drive(read_block(source), file.readinto)
 
@@ -31,9 +33,9 @@ def write_native(
 ) -> None:
     """Write blocks as they come. From revision 54482, replicated columns stay replicated."""
     _supported(revision)
-    if isinstance(blocks, Tabular):  # Before opening the file empties it.
+    if isinstance(blocks, Tabular):
         raise TypeError("write_native takes blocks, such as [block] or result.blocks")
-    with _opened(path_or_file, "wb") as file:
+    with _opened(path_or_file, open_whole) as file:
         for block in blocks:
             sink = Writer(revision)
             write_block(sink, block)
@@ -48,7 +50,9 @@ def _supported(revision: int) -> int:
     return revision
 
 
-def _opened(path_or_file: PathOrFile, mode: str) -> AbstractContextManager[Any]:
+def _opened(
+    path_or_file: PathOrFile, opener: Callable[[Path], AbstractContextManager[Any]]
+) -> AbstractContextManager[Any]:
     if isinstance(path_or_file, str | os.PathLike):
-        return open(path_or_file, mode)
+        return opener(Path(path_or_file))
     return nullcontext(path_or_file)
