@@ -17,6 +17,7 @@ def copy_runs(source: Array, size: int, starts: Array, offsets: Array, out: Arra
 def first_decrease(offsets: Array) -> int:
     """The first row that ends before it starts, or -1. `offsets[0]` is not negative."""
 
+def longest_run(offsets: Array) -> int: ...
 def mark(positions: Array, first: int, seen: Array) -> None:
     """Set `seen[position - first]` for every position."""
 

@@ -101,6 +101,15 @@ def first_decrease(const int64_t[::1] offsets):
     return -1
 
 
+def longest_run(const int64_t[::1] offsets):
+    cdef Py_ssize_t row
+    cdef int64_t longest = 0
+    with nogil:
+        for row in range(offsets.shape[0] - 1):
+            longest = max(longest, offsets[row + 1] - offsets[row])
+    return longest
+
+
 def mark(const position_t[::1] positions, uint64_t first, uint8_t[::1] seen):
     cdef Py_ssize_t row
     cdef const position_t *source = &positions[0]

@@ -16,6 +16,7 @@ from column_codec.columns.index import Index, position_dtype
 from column_codec.memory import Array, allocate, converted
 
 first_decrease = _kernels.first_decrease
+longest_run = _kernels.longest_run
 
 
 def offsets_of(lengths: Array) -> Array:

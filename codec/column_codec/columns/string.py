@@ -11,7 +11,7 @@ import numpy as np
 from column_codec.columns import _string_sort
 from column_codec.columns.base import Column
 from column_codec.columns.index import Index, position_dtype
-from column_codec.columns.runs import Runs, joined_offsets, offsets_of
+from column_codec.columns.runs import Runs, joined_offsets, longest_run, offsets_of
 from column_codec.memory import Array, allocate, joined
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class StringColumn(Column):
 
     @property
     def widest_row(self) -> int:
-        return int(np.diff(self.offsets).max(initial=0)) + 8
+        return longest_run(self.offsets) + 8
 
     @property
     def expanded_nbytes(self) -> int:
