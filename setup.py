@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
@@ -16,7 +17,11 @@ DIRECTIVES = {
 
 kernels = [
     Extension(
-        ".".join(path.with_suffix("").parts[1:]), [str(path)], extra_compile_args=["-O3", "-g0"]
+        ".".join(path.with_suffix("").parts[1:]),
+        [str(path)],
+        include_dirs=[numpy.get_include()],
+        define_macros=[("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION")],
+        extra_compile_args=["-O3", "-g0"],
     )
     for root in ("codec", "server")
     for path in sorted(Path(root).rglob("*.pyx"))

@@ -1,5 +1,6 @@
 """Where column buffers come from."""
 
+from contextvars import ContextVar
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,9 @@ _POOLED_FROM = 1 << 15
 # The pool packs smaller buffers into pages that it leaves a third empty.
 _KEPT_POOLED_FROM = 500_000
 
+numpy_is_pooled = ContextVar("numpy_is_pooled", default=False)
+"""Set by whoever gives numpy an allocator that reuses pages, and wants to see every array."""
+
 
 def allocate(count: int, dtype: DTypeLike, *, is_kept: bool = False) -> Array:
     """An uninitialised array. `is_kept` says that many such may be held for long.
@@ -21,7 +25,7 @@ def allocate(count: int, dtype: DTypeLike, *, is_kept: bool = False) -> Array:
     more than filling it from a socket.
     """
     size = count * np.dtype(dtype).itemsize
-    if size < (_KEPT_POOLED_FROM if is_kept else _POOLED_FROM):
+    if size < (_KEPT_POOLED_FROM if is_kept else _POOLED_FROM) or numpy_is_pooled.get():
         return np.empty(count, dtype)
     return np.frombuffer(pa.allocate_buffer(size), dtype)
 

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from column_server.errors import Code, QueryError
 
@@ -11,19 +12,22 @@ class Cancellation:
     """Any thread may `cancel`. Work calls `check` between blocks; a wait uses `interrupting`."""
 
     def __init__(self) -> None:
-        self.is_cancelled = False
+        self.reason: QueryError | None = None
+        """The first that was given."""
         self._interrupts: list[Callable[[], None]] = []
         self._lock = threading.RLock()
 
-    def cancel(self) -> None:
+    def cancel(self, reason: QueryError | None = None) -> None:
         with self._lock:
-            self.is_cancelled = True
-            for interrupt in list(self._interrupts):
-                interrupt()
+            if self.reason is None:
+                self.reason = reason or QueryError(Code.QUERY_WAS_CANCELLED, "Query was cancelled")
+                for interrupt in list(self._interrupts):
+                    interrupt()
 
     def check(self) -> None:
-        if self.is_cancelled:
-            raise QueryError(Code.QUERY_WAS_CANCELLED, "The query was cancelled")
+        if self.reason:
+            # A new one, since a traceback would keep the query's memory for as long as `reason`.
+            raise QueryError(self.reason.code, str(self.reason))
 
     @contextmanager
     def interrupting(self, interrupt: Callable[[], None]) -> Iterator[None]:
@@ -35,3 +39,13 @@ class Cancellation:
         finally:
             with self._lock:
                 self._interrupts.remove(interrupt)
+
+
+current: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
+"""Of the query that this thread works for."""
+
+
+def check() -> None:
+    """For long work that has no Execution at hand, such as reading a table."""
+    if cancellation := current.get():
+        cancellation.check()

@@ -20,6 +20,8 @@ class Bounds(NamedTuple):
 class Table(ABC):
     """Safe to use from several threads. Failures are QueryErrors that name the table's source."""
 
+    engine = "Memory"
+    """Its kind, for `system.tables`."""
     is_streamed = False
     """Whether a scan may wait a long time between blocks."""
 
@@ -31,6 +33,10 @@ class Table(ABC):
     @abstractmethod
     def estimated_rows(self) -> int | None:
         """None where finding out would be costly."""
+
+    def snapshot(self) -> "Table":
+        """The table as it is now. A query takes one, however often it names the table."""
+        return self
 
     @abstractmethod
     def scan(self, names: Sequence[str]) -> Iterator[Block]:

@@ -33,7 +33,7 @@ def answer(
     try:
         yield from _blocks(query, catalog, channel, cancellation)
     except Exception as error:
-        if not cancellation.is_cancelled:
+        if not cancellation.reason:
             yield channel.encode(failure_of(error))
             return
     yield channel.encode(EndOfStream())

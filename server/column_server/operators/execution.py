@@ -6,6 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -84,7 +85,7 @@ class Execution:
                 if threads == 1:
                     yield task()
                     continue
-                pending.append(_POOL.submit(task))
+                pending.append(_submit(task))
                 while pending and (len(pending) > threads or pending[0].done()):
                     yield pending.popleft().result()
             while pending:
@@ -96,7 +97,7 @@ class Execution:
     def start(self, work: Callable[[], T], rows: int) -> Callable[[], T]:
         """Begin work on so many rows beside the caller's own. Call what is returned to get it."""
         is_shared = rows >= _SHARED_FROM_ROWS and self.build_threads > 1
-        return _POOL.submit(work).result if is_shared else work
+        return _submit(work).result if is_shared else work
 
     def share(self, rows: int, work: Callable[[int, int], T]) -> list[T]:
         """Call `work(start, stop)` on a range of the rows for each thread."""
@@ -104,6 +105,11 @@ class Execution:
             return [work(0, rows)]
         ranges = even_ranges(rows, -(-rows // self.build_threads))
         return list(self._run([partial(work, *each) for each in ranges], self.build_threads))
+
+
+def _submit(task: Callable[[], T]) -> Future[T]:
+    """The task runs in the query's context, which holds its memory account."""
+    return _POOL.submit(copy_context().run, task)
 
 
 def even_ranges(rows: int, most: int) -> Iterator[tuple[int, int]]:
