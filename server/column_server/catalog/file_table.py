@@ -12,14 +12,24 @@ from pathlib import Path
 from column_codec import Block, Error
 from column_codec.types import DataType
 from column_server.catalog.file_version import FileVersion, blaming, stamps_of
+from column_server.catalog.formats.base import NO_OPTIONS
+from column_server.catalog.formats.options import TableOptions
 from column_server.catalog.statistics import Statistics
 from column_server.catalog.table import Bounds, Table
+from column_server.memory import Cache
 
 
 class FileTable(Table):
     """`list_parts` gives the files of `source`, which is a file or a folder."""
 
-    def __init__(self, source: Path, list_parts: Callable[[Path], list[Path]]) -> None:
+    def __init__(
+        self,
+        source: Path,
+        list_parts: Callable[[Path], list[Path]],
+        options: TableOptions = NO_OPTIONS,
+        cache: Cache | None = None,
+    ) -> None:
+        self._options = options
         self._source = source
         self._list_parts = list_parts
         self._opening = threading.Lock()
@@ -48,7 +58,7 @@ class FileTable(Table):
         with self._opening, blaming(self._source):
             paths = self._list_parts(self._source)
             if not self._version or self._version.stamps != stamps_of(paths):
-                version = FileVersion(self._source, paths)
+                version = FileVersion(self._source, paths, self._options)
                 if self._version and [*version.schema.items()] != [*self._version.schema.items()]:
                     raise Error("its columns have changed; restart the server to serve them")
                 self._version = version

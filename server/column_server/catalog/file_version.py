@@ -15,6 +15,7 @@ from column_codec import Block, Column, Error
 from column_codec.columns import concatenate
 from column_codec.types import DataType
 from column_server.catalog.formats import DataFile, common_schema, open_file
+from column_server.catalog.formats.options import TableOptions
 from column_server.catalog.formats.parquet import ParquetFile
 from column_server.catalog.formats.row_groups import Span
 from column_server.catalog.statistics import (
@@ -47,7 +48,7 @@ class _RowGroup(NamedTuple):
 
 
 class FileVersion:
-    def __init__(self, source: Path, paths: Sequence[Path]) -> None:
+    def __init__(self, source: Path, paths: Sequence[Path], options: TableOptions) -> None:
         self._source = source
         self._paths = paths
         self.stamps = stamps_of(paths)
@@ -55,7 +56,7 @@ class FileVersion:
         with self._unchanged():
             for path in paths:
                 with blaming(path):
-                    self._files.append(open_file(path))
+                    self._files.append(open_file(path, options))
         self.schema = common_schema(self._files)
         counts = [file.rows for file in self._files if file.rows is not None]
         self.rows = sum(counts) if len(counts) == len(paths) else None

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from column_server.catalog.formats.arrow import ArrowFile
-from column_server.catalog.formats.base import DataFile, common_schema
+from column_server.catalog.formats.base import NO_OPTIONS, DataFile, common_schema
 from column_server.catalog.formats.csv import CsvFile, TsvFile
 from column_server.catalog.formats.native import NativeFile
+from column_server.catalog.formats.options import TableOptions
 from column_server.catalog.formats.parquet import ParquetFile
 
 SUFFIXES: dict[str, type[DataFile]] = {
@@ -29,8 +30,8 @@ def stem_of(path: Path) -> str:
     return path.name[: len(path.name) - len(_suffix(path))]
 
 
-def open_file(path: Path) -> DataFile:
-    return SUFFIXES[_suffix(path)](path)
+def open_file(path: Path, options: TableOptions = NO_OPTIONS) -> DataFile:
+    return SUFFIXES[_suffix(path)](path, options)
 
 
 def _suffix(path: Path) -> str:

@@ -12,13 +12,14 @@ from column_codec.types import DataType
 from column_server.catalog.formats.arrow_columns import column_of, validate
 from column_server.catalog.formats.arrow_types import ArrowTypes, untyped_columns
 from column_server.catalog.formats.base import DataFile
+from column_server.catalog.formats.options import TableOptions
 
 _FILE_MAGIC = b"ARROW1"
 
 
 class ArrowFile(DataFile):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path, options: TableOptions) -> None:
+        super().__init__(path, options)
         with self._open([]) as reader:
             self.schema = ArrowTypes().schema(reader.schema)
             self.untyped = untyped_columns(reader.schema)

@@ -7,6 +7,9 @@ from pathlib import Path
 from column_codec import Block, Error
 from column_codec.types import DataType
 from column_codec.types.nullable import Nullable
+from column_server.catalog.formats.options import TableOptions
+
+NO_OPTIONS = TableOptions()
 
 
 class DataFile(ABC):
@@ -17,8 +20,9 @@ class DataFile(ABC):
     untyped: Set[str] = frozenset()
     """Columns of nothing but NULLs, whose writer did not know their type."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, options: TableOptions = NO_OPTIONS) -> None:
         self.path = path
+        self.options = options
 
     @abstractmethod
     def read(self, types: Mapping[str, DataType]) -> Iterator[Block]:

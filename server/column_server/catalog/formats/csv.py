@@ -13,6 +13,7 @@ from column_codec.types import DataType, parse_type
 from column_codec.types.base import column_from_arrow
 from column_server.catalog.formats import delimited
 from column_server.catalog.formats.base import DataFile, schema_of
+from column_server.catalog.formats.options import TableOptions
 from column_server.catalog.formats.text_types import (
     TEXT,
     all_match,
@@ -32,8 +33,8 @@ class CsvFile(DataFile):
     _find_dialect = staticmethod(delimited.csv_dialect)
     common_type = staticmethod(wider_type)
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path, options: TableOptions) -> None:
+        super().__init__(path, options)
         data = delimited.load(path)
         self._dialect = self._find_dialect(data)
         columns = self._dialect.parse(data, range(self._dialect.columns))

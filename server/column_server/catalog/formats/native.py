@@ -7,11 +7,12 @@ from column_codec import Block, Column, Error, read_native
 from column_codec.types import DataType
 from column_codec.types.nullable import Nullable
 from column_server.catalog.formats.base import DataFile, schema_of
+from column_server.catalog.formats.options import TableOptions
 
 
 class NativeFile(DataFile):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path, options: TableOptions) -> None:
+        super().__init__(path, options)
         with path.open("rb") as file:
             self.schema = _schema(next(read_native(file), Block([], [])))
 

@@ -13,12 +13,13 @@ from column_codec.types import DataType
 from column_server.catalog.formats.arrow_columns import column_of
 from column_server.catalog.formats.arrow_types import ParquetTypes, untyped_columns
 from column_server.catalog.formats.base import DataFile
+from column_server.catalog.formats.options import TableOptions
 from column_server.catalog.formats.row_groups import Span, spans_of
 
 
 class ParquetFile(DataFile):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path, options: TableOptions) -> None:
+        super().__init__(path, options)
         with self._open(None) as file:
             self._metadata = file.metadata
             self.schema = ParquetTypes().schema(file.schema_arrow)
