@@ -26,3 +26,9 @@ SELECT k FROM p WHERE k = 0 AND v > (SELECT v FROM q WHERE q.k = p.k)
 -- A subquery beside a total of no rows.
 SELECT k, (SELECT sum(v) + (SELECT count(*) FROM r) FROM q WHERE q.k = p.k) FROM p
 SELECT k, (SELECT max(v) FROM q WHERE q.k = p.k HAVING max(v) < (SELECT max(v) FROM r)) FROM p
+-- The NULL of a total of no rows is gone before it would need a place.
+SELECT k, (SELECT [coalesce(sum(v), -1)] FROM q WHERE q.k = p.k) FROM p
+SELECT k, (SELECT min(t) FROM
+  (SELECT coalesce(max(v), -7) + p.k AS t FROM q WHERE q.k = p.k) AS total) FROM p
+SELECT k, (SELECT max(c) FROM
+  (SELECT count(*) AS c, sum(v) AS t FROM q WHERE q.k = p.k) AS total) FROM p

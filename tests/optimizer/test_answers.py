@@ -95,6 +95,32 @@ def test_a_zero_divisor_in_a_row_that_nobody_asks_for(judge, test):
     assert judge.ours(f"SELECT k FROM q WHERE {test}").rows == ["(1,)", "(1,)"]
 
 
+OF_Q = "FROM q WHERE q.k = p.k"
+NO_PLACE_FOR_NULL = [
+    f"SELECT [sum({{v}})] {OF_Q}",
+    f"SELECT arrayMap(x -> x + min({{v}}), [1, 2]) {OF_Q}",
+    f"SELECT min(t) FROM (SELECT max({{v}}) AS t {OF_Q}) AS total",
+    f"SELECT count(t) FROM (SELECT sum({{v}}) AS t {OF_Q} UNION ALL SELECT 1) AS totals",
+    f"SELECT count(*) FROM (SELECT sum({{v}}) AS t {OF_Q}) AS total JOIN r ON r.v = total.t",
+    f"SELECT (SELECT count(*) FROM r WHERE r.v = t) FROM (SELECT min({{v}}) AS t {OF_Q}) AS total",
+]
+
+
+@pytest.mark.parametrize("subquery", NO_PLACE_FOR_NULL)
+def test_a_total_of_no_rows_is_null_or_refused(judge, standard, subquery):
+    def query(v, where="true"):
+        return f"SELECT k, ({subquery.format(v=v)}) FROM p WHERE {where}"
+
+    def expected(where="true"):
+        sql = query("v", where).replace("arrayMap(x -> x + min(v), [1, 2])", "[1+min(v), 2+min(v)]")
+        return sorted(map(repr, standard.sql(sql).fetchall()))
+
+    with pytest.raises(column_client.Error, match=r"aggregate of no rows.* not supported"):
+        judge.connection.query(query("v"))
+    assert judge.ours(query("toNullable(v)")).rows == expected()
+    assert judge.ours(query("v", "k < 3")).rows == expected("k < 3")
+
+
 def test_equal_floats_match_in_a_comma_join(judge):
     floats = "(SELECT arrayJoin([0., -0., nan]) AS f)"
     sql = f"SELECT count() FROM {floats} AS a, {floats} AS b WHERE a.f = b.f"

@@ -9,13 +9,13 @@ What a correlated subquery computes from its final rows is taken off first, and 
 if need be. The rest is linked to the outer rows by `lift_predicates` or else `join_outer_values`.
 """
 
-from collections.abc import Set
 from dataclasses import replace
 from typing import NamedTuple, TypeGuard
 
 from column_server import functions
-from column_server.expressions import Call, Constant, Expression, Field, fields_of, substitute
+from column_server.expressions import Constant, Expression, fields_of, substitute
 from column_server.optimizer.correlation import Builder, Link, default_of
+from column_server.optimizer.empty_totals import either, of_no_rows
 from column_server.optimizer.lift_predicates import lift_predicates
 from column_server.optimizer.outcomes import outcomes
 from column_server.optimizer.outer_values import join_outer_values
@@ -36,8 +36,6 @@ from column_server.plan import (
     SubqueryKind,
 )
 from column_server.settings import Settings
-
-_COUNTS = {"count", "uniq", "uniqExact"}
 
 
 class _Parts(NamedTuple):
@@ -110,7 +108,7 @@ def _as_join(node: Subquery, builder: Builder) -> Plan:
             return _of_total(node, parts, parts.core, link, builder)
     if node.kind is SubqueryKind.SCALAR:
         strictness = Strictness.FIRST if parts.takes_first else Strictness.ONLY
-        return _with_value(node, link, strictness, parts.outputs[0], None, builder)
+        return _with_value(node, link, strictness, parts.outputs[0], builder)
     for needle, output in zip(node.needles, parts.outputs, strict=False):
         if is_movable(output) and fields_of(output) <= set(link.plan.fields):
             link.keys.append((needle, output))
@@ -159,31 +157,24 @@ def _of_total(
     value = parts.outputs[0] if node.kind is SubqueryKind.SCALAR else functions.literal(1)
     if tests:
         value = builder.choice(all_of(tests, builder.settings), value, default_of(value.type))
-    # As in SQL, the sum or the minimum of no rows is NULL. Padding is right for counts and arrays.
-    nulls = {
-        field
-        for field, call in total.values.items()
-        if call.function not in _COUNTS and functions.make_nullable(field.type).holds_nulls
-    }
-    if node.kind is SubqueryKind.SCALAR and not value.type.holds_nulls:
-        nulls = set()  # There is no place for one, as in `[sum(x)]`.
-    of_no_rows = functions.cast(_with_nulls(value, nulls, builder), value.type, builder.settings)
-    is_null = isinstance(of_no_rows, Constant) and outcomes(of_no_rows, {}) == {None}
-    return _with_value(node, link, Strictness.ALL, value, None if is_null else of_no_rows, builder)
-
-
-def _with_nulls(expression: Expression, nulls: Set[Field], builder: Builder) -> Expression:
-    """With NULL for these fields, and so perhaps of another type."""
-    if not isinstance(expression, Call) or fields_of(expression).isdisjoint(nulls):
-        return functions.literal(None) if expression in nulls else expression
-    arguments = [_with_nulls(each, nulls, builder) for each in expression.arguments]
-    if expression.function in ("CAST", "_CAST") and arguments[0].type.holds_nulls:
-        nullable = functions.make_nullable(expression.type)
-        return functions.cast(arguments[0], nullable, builder.settings)
-    return builder.call(expression.function, *arguments)
+    unmatched = of_no_rows(value, total, builder)
+    if isinstance(unmatched, Constant) and outcomes(unmatched, {}) == {None}:
+        return _with_value(node, link, Strictness.ALL, value, builder)
+    return _with_choice(node, link, Strictness.ALL, value, unmatched, builder)
 
 
 def _with_value(
+    node: Subquery, link: Link, strictness: Strictness, value: Expression, builder: Builder
+) -> Plan:
+    """The result is `value` for a row with a match, and else its type's default."""
+    if is_movable(value) and fields_of(value) <= set(link.plan.fields):
+        right = Project(link.plan, passing(link.plan.fields) | {node.result: value})
+        join = _left_join(node.input, link._replace(plan=right), strictness, builder)
+        return replace(join, fields=node.fields)
+    return _with_choice(node, link, strictness, value, default_of(value.type), builder)
+
+
+def _with_choice(
     node: Subquery,
     link: Link,
     strictness: Strictness,
@@ -191,14 +182,9 @@ def _with_value(
     unmatched: Expression | None,
     builder: Builder,
 ) -> Plan:
-    """The result is `value` for a row with a match, and else `unmatched` or its type's default."""
-    if unmatched is None and is_movable(value) and fields_of(value) <= set(link.plan.fields):
-        right = Project(link.plan, passing(link.plan.fields) | {node.result: value})
-        join = _left_join(node.input, link._replace(plan=right), strictness, builder)
-        return replace(join, fields=node.fields)
     flagged, flag = builder.flagged(link.plan)
     join = _left_join(node.input, link._replace(plan=flagged), strictness, builder)
-    value = builder.choice(flag, value, unmatched or default_of(value.type))
+    value = either(flag, value, unmatched, builder)
     return Project(join, passing(node.input.fields) | {node.result: value})
 
 

@@ -20,6 +20,7 @@ from column_server import functions
 from column_server.errors import unsupported
 from column_server.expressions import Expression, Field, substitute
 from column_server.optimizer.correlation import Builder, Link, default_of, is_correlated
+from column_server.optimizer.empty_totals import either, of_no_rows
 from column_server.optimizer.join_keys import Pair
 from column_server.optimizer.predicates import is_random
 from column_server.optimizer.tree import (
@@ -90,11 +91,14 @@ class _Spreader:
                 return self._join(plan)
             case Union():
                 return self._union(plan)
+            case Project(input=Aggregate() as total) if self._is_inner_total(total):
+                return self._inner_total(total, plan.outputs)
+            case Aggregate() if self._is_inner_total(plan):
+                return self._inner_total(plan, passing(plan.fields))
             case Filter() | Project() | ArrayJoin() | Aggregate() | Distinct() | Sort(top=None):
                 below, copies = self.spread(plan.input)
             case _:
                 raise unsupported("LIMIT in a correlated subquery, other than a last LIMIT 1,")
-        is_inner_total = isinstance(plan, Aggregate) and not plan.keys and plan is not self.query
         plan = map_expressions(replace(plan, input=below), lambda each: substitute(each, copies))
         carried = tuple(copies.values())
         match plan:
@@ -106,8 +110,7 @@ class _Spreader:
                 plan = replace(plan, keys=plan.keys + carried)
             case Aggregate():
                 keys = self._new_copies()
-                plan = replace(plan, keys={**plan.keys, **{keys[f]: copies[f] for f in keys}})
-                return self._with_empty_groups(plan, keys) if is_inner_total else (plan, keys)
+                return replace(plan, keys={**plan.keys, **{keys[f]: copies[f] for f in keys}}), keys
         return plan, copies
 
     def same_values(self, left: _Copies, right: _Copies) -> Iterator[Pair]:
@@ -132,18 +135,27 @@ class _Spreader:
         copies = self._new_copies()
         return Aggregate(self.source, {copy: field for field, copy in copies.items()}, {}), copies
 
-    def _with_empty_groups(self, totals: Aggregate, keys: _Copies) -> tuple[Plan, _Copies]:
+    def _is_inner_total(self, plan: Aggregate) -> bool:
+        return not plan.keys and plan is not self.query and is_correlated(plan, self.outer)
+
+    def _inner_total(
+        self, total: Aggregate, outputs: Mapping[Field, Expression]
+    ) -> tuple[Plan, _Copies]:
+        """What is computed from it has a row even for outer values that have none to total."""
+        found = {field: self.builder.new_field("total", field.type) for field in total.values}
+        total = replace(total, values={found[f]: call for f, call in total.values.items()})
+        groups, keys = replace(self, query=total).spread(total)
+        right, flag = self.builder.flagged(groups)
         values, copies = self._values()
-        found = {field: self.builder.new_field("total", field.type) for field in totals.values}
-        renamed = replace(totals, values={found[f]: call for f, call in totals.values.items()})
-        right, flag = self.builder.flagged(renamed)
         pairs = tuple(self.same_values(copies, keys))
         join = Join(values, right, JoinKind.LEFT, pairs, (*values.fields, *found.values(), flag))
-        outputs = {
-            field: self.builder.choice(flag, found[field], functions.value_of_no_rows(call))
-            for field, call in totals.values.items()
-        }
-        return Project(join, outputs | passing(values.fields)), copies
+
+        def computed(output: Expression) -> Expression:
+            value = substitute(output, {**found, **copies})
+            return either(flag, value, of_no_rows(value, total, self.builder), self.builder)
+
+        filled = {field: computed(output) for field, output in outputs.items()}
+        return Project(join, filled | passing(values.fields)), copies
 
     def _union(self, union: Union) -> tuple[Plan, _Copies]:
         parts = []
