@@ -18,7 +18,7 @@ from column_server.functions import (  # noqa: F401
     patterns,
     strings,
 )
-from column_server.functions.aggregates.calls import aggregate, is_aggregate, value_of_no_rows
+from column_server.functions.aggregates.calls import aggregate, is_aggregate
 from column_server.functions.calls import call, cast, lambda_parameter_types
 from column_server.functions.evaluation import evaluate, runs_per_row
 from column_server.functions.literals import literal
@@ -38,6 +38,5 @@ __all__ = [
     "require_condition",
     "runs_per_row",
     "truth",
-    "value_of_no_rows",
     "without_wrappers",
 ]

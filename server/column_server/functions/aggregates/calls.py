@@ -1,6 +1,5 @@
 """From an aggregate function's name and its arguments to a typed call."""
 
-import math
 from collections.abc import Sequence
 
 from column_codec.types import DataType
@@ -14,8 +13,7 @@ from column_codec.types.numbers import BOOL, FLOAT64, INT64, UINT8, UINT64, Floa
 from column_codec.types.strings import String
 from column_codec.types.tuples import TupleOf
 from column_server.errors import Code, QueryError, unsupported
-from column_server.expressions import AggregateCall, Constant, Expression
-from column_server.functions.literals import constant
+from column_server.expressions import AggregateCall, Expression
 from column_server.functions.registry import MANY, Request
 from column_server.functions.type_rules import (
     NULL,
@@ -79,12 +77,6 @@ def aggregate(
     if condition is not None and isinstance(inner := without_wrappers(data_type), TupleOf):
         data_type = inner  # ClickHouse's -If forms never make a Tuple Nullable.
     return AggregateCall(function, tuple(arguments), data_type, condition)
-
-
-def value_of_no_rows(call: AggregateCall) -> Constant:
-    if call.function == "avg" and call.type == FLOAT64:
-        return constant(FLOAT64.from_python([math.nan]))
-    return constant(call.type.default())
 
 
 def sum_type(data_type: DataType) -> FixedWidth:
