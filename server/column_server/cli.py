@@ -17,7 +17,7 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     try:
-        tables = (demo_tables() if arguments.demo else {}) | find_tables(arguments.paths)
+        tables = (demo_tables() if arguments.demo else {}) | {**find_tables(arguments.paths)}
         uvloop.run(listen(Catalog(tables), arguments.host, arguments.port))
     except Error as error:
         parser.exit(1, f"{parser.prog}: {error}\n")
