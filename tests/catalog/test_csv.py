@@ -149,7 +149,7 @@ def test_a_first_line_of_text_is_the_header(saved, read, text, rows):
         ("a,b\n1,01/02/2024\n", "dates such as '01/02/2024'"),
         ("a,b\nInt8,String\n1,x\n", "a line of types"),
         (CLEAN.encode("latin-1"), "row 3 is not UTF-8"),
-        (CLEAN.encode("utf-16"), "save it as UTF-8"),
+        (CLEAN.encode("utf-16"), '"utf-16"'),
     ],
 )
 def test_refusals(saved, refusal, text, cause):

@@ -1,135 +1,186 @@
 """Delimited text as rows of strings: separators, quotes, escapes and NULLs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
 from column_codec import Error
+from column_server.catalog.formats.options import TableOptions
+from column_server.catalog.formats.text_rows import QUOTED, QuotingError, blocks, matches, runs
 
+_SEPARATORS = ",;\t|"
 _SAMPLE_BYTES = 1 << 20
 _SAMPLE_LINES = 20
-_BLOCK_BYTES = 1 << 24
-"""No row can be longer."""
-_QUOTED = r'"[^"]*(?:""[^"]*)*"'
-_QUOTED_FIELD = re.compile(rf"(?<![^,;|\t\r\n]){_QUOTED}".encode())
-# A quoted first field, or one that could not have been written without its quotes.
-_QUOTING_IN_TSV = r'^"|[\t\r\n]"[^"]*(?:[\t\r\n]|"")'
-_LINE_OF_SPACES = r"[\r\n] [ \t]*(?:[\r\n]|$)"
+# A field that could not have been written without its quotes.
+_QUOTING_IN_TSV = r'(?:^|[\t\r\n])"[^"]*(?:[\t\r\n]|"")'
+_LINE_OF_SPACES = r"(?:^|[\r\n]) [ \t]*[\r\n]"
 _ESCAPES = {"b": "\b", "f": "\f", "r": "\r", "n": "\n", "t": "\t", "0": "\0", "'": "'"}
 _ONLY_ESCAPES = rf"^(?:[^\\]|\\[{''.join(_ESCAPES)}N\\])*$"
+_ENCODINGS = 'its encoding, such as encoding = "cp1252" or "utf-16",'
 
 
 @dataclass(frozen=True)
-class Dialect:
+class DelimitedText:
+    path: Path
+    options: TableOptions
     separator: str
     columns: int
     quoted: bool = True
     escaped: bool = False
 
-    def parse(self, data: pa.Buffer, positions: Sequence[int]) -> list[pa.ChunkedArray]:
-        """Those columns, with the first line as their first row."""
+    def batches(self, positions: Sequence[int]) -> Iterator[list[pa.ChunkedArray]]:
+        """Those columns, some rows at a time. The first line is the first row."""
+        rows = 0
+        for run in runs(self.path, self.options, self.separator if self.quoted else None):
+            try:
+                table = self._parse(run, [str(position) for position in positions])
+            except pa.ArrowInvalid as error:
+                raise Error(self._explained(str(error), rows)) from None
+            rows += len(table)
+            if len(table):
+                yield [_unescaped(column) if self.escaped else column for column in table.columns]
+
+    def title_advice(self) -> str:
+        lines = _first_lines(self.path, self.options, quoted=self.quoted)
+        return self.options.advice(_skipping_title(lines, self.separator, self.options))
+
+    def _parse(self, run: bytes, wanted: Sequence[str]) -> pa.Table:
         names = [str(position) for position in range(self.columns)]
-        wanted = [names[position] for position in positions]
-        try:
-            table = csv.read_csv(
-                data,
-                # Only on one thread do errors say which row is at fault.
-                csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
-                csv.ParseOptions(
-                    delimiter=self.separator,
-                    quote_char=self.quoted and '"',
-                    newlines_in_values=self.quoted,
-                    # In a file of one column, that is how a NULL is written.
-                    ignore_empty_lines=self.columns > 1,
-                    invalid_row_handler=_skip_blank if _matches(data, _LINE_OF_SPACES) else None,
-                ),
-                csv.ConvertOptions(
-                    include_columns=wanted,
-                    column_types=dict.fromkeys(wanted, pa.large_string()),
-                    null_values=["\\N", ""] if self.quoted else ["\\N"],
-                    strings_can_be_null=True,
-                    quoted_strings_can_be_null=False,
-                ),
+        return csv.read_csv(
+            pa.py_buffer(run),
+            # Only on one thread do errors say which row is at fault.
+            csv.ReadOptions(column_names=names, block_size=len(run), use_threads=False),
+            csv.ParseOptions(
+                delimiter=self.separator,
+                quote_char=self.quoted and '"',
+                newlines_in_values=self.quoted,
+                # In a file of one column, that is how a NULL is written.
+                ignore_empty_lines=self.columns > 1,
+                invalid_row_handler=_skip_blank if matches(run, _LINE_OF_SPACES) else None,
+            ),
+            csv.ConvertOptions(
+                include_columns=wanted,
+                column_types=dict.fromkeys(wanted, pa.large_string()),
+                null_values=["\\N", ""] if self.quoted else ["\\N"],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=False,
+            ),
+        )
+
+    def _explained(self, cause: str, rows_before: int) -> str:
+        found = re.search(r"Row #(\d+)", cause)
+        row = f"row {rows_before + int(found[1])}" if found else "a row"
+        if ragged := re.search(r"Expected (\d+) columns, got (\d+)", cause):
+            expected, got = map(int, ragged.groups())
+            advice = (
+                f"if a title stands above the header, {self.title_advice()}"
+                if got > expected
+                else "if notes end the file, "
+                + self.options.advice("skip_footer to the number of their lines")
             )
-        except pa.ArrowInvalid as error:
-            raise Error(_explained(str(error))) from None
-        return [_unescaped(column) if self.escaped else column for column in table.columns]
+            return (
+                f"{row} has {got} fields but the first has {expected};"
+                f" look for a separator that needs quotes or is missing, or, {advice}"
+            )
+        if "invalid UTF8" in cause:
+            return f"{row} is not UTF-8; {self.options.advice(_ENCODINGS)}"
+        return cause
 
 
-def load(path: Path) -> pa.Buffer:
-    """A file's bytes, from its first line that is not blank."""
-    with pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as stream:
-        data = stream.read_buffer()
-    blank = re.match(rb"(?:\xef\xbb\xbf)?[\r\n]*", _sample(data))
-    assert blank, "the pattern matches no bytes too"
-    if blank.end() == len(data):
-        raise Error("it is empty")
-    return data[blank.end() :]
+def open_csv(path: Path, options: TableOptions) -> DelimitedText:
+    lines = _first_lines(path, options, quoted=True)
+    separator = options.delimiter or _separator(lines, options)
+    return DelimitedText(path, options, separator, _fields(lines, separator))
 
 
-def csv_dialect(data: pa.Buffer) -> Dialect:
-    lines = _first_lines(data, quoted=True)
-    steady = _steady(lines, ",;\t|")
-    if steady[:2] == [",", ";"]:
-        raise Error(
-            "either ',' or ';' could be its separator; quote the fields that hold the other"
-        )
-    separator = (steady or _steady(lines[:1], ",;\t|") or [","])[0]
-    if not _is_well_quoted(data, separator):
-        raise Error(
-            "a quoted field is not closed, or has text or spaces outside its quotes;"
-            " a quote inside one must be doubled"
-        )
-    return Dialect(separator, lines[0].count(separator.encode()) + 1)
-
-
-def tsv_dialect(data: pa.Buffer) -> Dialect:
+def open_tsv(path: Path, options: TableOptions) -> DelimitedText:
     """Databases write TSV with backslash escapes; spreadsheets and DataFrames, with quotes."""
-    quoted = _matches(data, _QUOTING_IN_TSV) and _is_well_quoted(data, "\t")
-    escaped = not quoted and _matches(data, r"\\[^N]") and _matches(data, _ONLY_ESCAPES)
-    columns = _first_lines(data, quoted=quoted)[0].count(b"\t") + 1
-    if columns == 1 and (steady := _steady(_first_lines(data, quoted=True), ",;")):
-        raise Error(f"it has no tabs, but {steady[0]!r} in every line; rename it to .csv")
-    return Dialect("\t", columns, quoted, escaped)
+    if options.delimiter not in (None, "\t"):
+        return open_csv(path, options)
+    lines = _first_lines(path, options, quoted=True)
+    has_quotes, has_escapes, only_escapes = False, False, True
+    for number, run in enumerate(runs(path, options, None)):
+        has_quotes |= (not number and run.startswith(b'"')) or matches(run, _QUOTING_IN_TSV)
+        has_escapes |= matches(run, r"\\[^N]")
+        only_escapes &= b"\\" not in run or matches(run, _ONLY_ESCAPES)
+    quoted = has_quotes and _is_well_quoted(path, options)
+    columns = _fields(_first_lines(path, options, quoted=quoted), "\t")
+    if columns == 1 and not options.delimiter and (steady := _steady(lines, ",;")):
+        advice = options.advice(f'delimiter = "{steady[0]}"')
+        raise Error(
+            f"it has no tabs, but {steady[0]!r} in every line; rename it to .csv, or {advice}"
+        )
+    escaped = has_escapes and only_escapes and not quoted
+    return DelimitedText(path, options, "\t", columns, quoted, escaped)
 
 
-def _sample(data: pa.Buffer) -> bytes:
-    return bytes(data[:_SAMPLE_BYTES])
+def _first_lines(path: Path, options: TableOptions, *, quoted: bool) -> list[bytes]:
+    """Up to the twentieth that is not blank, with a stand-in for each quoted field."""
+    sample = next(blocks(path, options))[:_SAMPLE_BYTES]
+    if quoted:
+        marks = re.escape(options.delimiter or _SEPARATORS)
+        sample = re.sub(rf"(?<![^{marks}\r\n]){QUOTED}".encode(), b"_", sample)
+    lines = sample.splitlines()
+    filled = [number for number, line in enumerate(lines) if line][:_SAMPLE_LINES]
+    if not filled:
+        raise Error("it is empty")
+    if b"\0" in lines[filled[0]]:
+        raise Error(f"its first line holds zero bytes; {options.advice(_ENCODINGS)}")
+    return lines[: filled[-1] + 1]
 
 
-def _first_lines(data: pa.Buffer, *, quoted: bool) -> list[bytes]:
-    """Those that are not blank, with a stand-in for each quoted field."""
-    sample = _QUOTED_FIELD.sub(b"_", _sample(data)) if quoted else _sample(data)
-    first, *rest = sample.splitlines()[:_SAMPLE_LINES]
-    if b"\0" in first:
-        raise Error("its first line holds zero bytes; save it as UTF-8 text")
-    return [first, *filter(bytes.strip, rest)]
+def _fields(lines: Sequence[bytes], separator: str) -> int:
+    return next(filter(None, lines)).count(separator.encode()) + 1
+
+
+def _separator(lines: Sequence[bytes], options: TableOptions) -> str:
+    steady = _steady(lines, _SEPARATORS)
+    if steady[:2] == [",", ";"]:
+        advice = options.advice('delimiter = ";" or ","')
+        raise Error(f"either ',' or ';' could be its separator; {advice}")
+    if steady:
+        return steady[0]
+    filled = list(filter(bytes.strip, lines))
+    if in_first := _steady(filled[:1], _SEPARATORS):
+        below = _steady(filled[len(filled) // 2 :], "".join(in_first))
+        return (below or in_first)[0]
+    # With a title, such a file would pass for one column.
+    below = _steady(filled[len(filled) // 2 :], _SEPARATORS[1:])
+    if below and len(filled) > 2 and options.header is None:
+        advice = options.advice(_skipping_title(lines, below[0], options))
+        raise Error(
+            f"its first line has no {below[0]!r} but later ones do; if a title stands above the"
+            f" header, {advice}; if it has one column, set header = true"
+        )
+    return ","
 
 
 def _steady(lines: Sequence[bytes], marks: str) -> list[str]:
     """The marks that every line has equally many of."""
-    counts = {mark: {line.count(mark.encode()) for line in lines} for mark in marks}
+    filled = list(filter(bytes.strip, lines))
+    counts = {mark: {line.count(mark.encode()) for line in filled} for mark in marks}
     return [mark for mark, seen in counts.items() if len(seen) == 1 and seen != {0}]
 
 
-def _is_well_quoted(data: pa.Buffer, separator: str) -> bool:
-    """Arrow lets a stray quote swallow the rows after it."""
-    bare = rf' *(?:[^ "{separator}\r\n][^{separator}\r\n]*)?'
-    field = f"(?:{_QUOTED}|{bare})"
-    return _matches(data, rf"^{field}(?:[{separator}\r\n]{field})*$")
+def _skipping_title(lines: Sequence[bytes], separator: str, options: TableOptions) -> str:
+    """The header is taken to be the first of the lines that reach furthest."""
+    mark = separator.encode()
+    reach = [line.rstrip(mark + b" ").count(mark) for line in lines]
+    if title := reach.index(max(reach)):
+        return f"skip_rows = {options.skip_rows + title}"
+    return "skip_rows to the number of its lines"
 
 
-def _matches(data: pa.Buffer, pattern: str) -> bool:
-    """Search the whole file in linear time, without the GIL."""
-    offsets = pa.py_buffer(np.array([0, len(data)], np.int64))
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, data])
-    return bool(pc.match_substring_regex(whole, pattern)[0].as_py())
+def _is_well_quoted(path: Path, options: TableOptions) -> bool:
+    try:
+        return all(runs(path, options, "\t"))
+    except QuotingError:
+        return False
 
 
 def _skip_blank(row: csv.InvalidRow) -> str:
@@ -144,18 +195,3 @@ def _unescaped(column: pa.ChunkedArray) -> pa.ChunkedArray:
         text = pc.replace_substring(text, "\\" + letter, char)
     pieces = pa.ListArray.from_arrays(pieces.offsets, text, mask=pieces.is_null())
     return pa.chunked_array([pc.binary_join(pieces, pa.scalar("\\", text.type))])
-
-
-def _explained(cause: str) -> str:
-    if ragged := re.search(r"Row #(\d+): Expected (\d+) columns, got (\d+)", cause):
-        row, expected, got = ragged.groups()
-        return (
-            f"row {row} has {got} fields but the first has {expected};"
-            " look for a title, a note or a separator that needs quotes"
-        )
-    if "invalid UTF8" in cause:
-        row = re.search(r"Row #(\d+)", cause)
-        return f"{f'row {row[1]}' if row else 'it'} is not UTF-8; save the file as UTF-8"
-    if "straddl" in cause:
-        return f"a row is longer than {_BLOCK_BYTES >> 20} MiB"
-    return cause

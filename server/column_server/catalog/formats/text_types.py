@@ -10,8 +10,16 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from column_codec import ConversionError
+from column_codec import ConversionError, Error
 from column_codec.types import DataType, parse_type
+from column_server.catalog.formats.options import TableOptions, toml_key
+from column_server.catalog.formats.text_spellings import (
+    DAY_AND_MONTH,
+    DECIMAL_COMMA,
+    as_written,
+    iso_dates,
+    plain_numbers,
+)
 
 TEXT = parse_type("Nullable(String)")
 
@@ -30,6 +38,7 @@ class _Form(NamedTuple):
     pattern: str
     parse: Callable[[pa.ChunkedArray], pa.ChunkedArray]
     """Raises ArrowInvalid for a value that is out of range."""
+    respell: Callable[[pa.ChunkedArray, TableOptions], pa.ChunkedArray]
 
 
 def _integers(arrow_type: pa.DataType, text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -58,15 +67,15 @@ _FAMILIES = [
     {parse_type(f"Nullable({name})"): form for name, form in family.items()}
     for family in (
         {
-            "Int64": _Form(_INTEGER, partial(_integers, pa.int64())),
-            "UInt64": _Form(_INTEGER, partial(_integers, pa.uint64())),
-            "Float64": _Form(_FLOAT, partial(pc.cast, target_type=pa.float64())),
+            "Int64": _Form(_INTEGER, partial(_integers, pa.int64()), plain_numbers),
+            "UInt64": _Form(_INTEGER, partial(_integers, pa.uint64()), plain_numbers),
+            "Float64": _Form(_FLOAT, partial(pc.cast, target_type=pa.float64()), plain_numbers),
         },
-        {"Bool": _Form("true|false", partial(pc.cast, target_type=pa.bool_()))},
+        {"Bool": _Form("true|false", partial(pc.cast, target_type=pa.bool_()), as_written)},
         {
-            "Date": _Form(_DATE, _dates),
-            "DateTime": _Form(_SECONDS, partial(_times, "s")),
-            "DateTime64(9)": _Form(_NANOSECONDS, partial(_times, "ns")),
+            "Date": _Form(_DATE, _dates, iso_dates),
+            "DateTime": _Form(_SECONDS, partial(_times, "s"), iso_dates),
+            "DateTime64(9)": _Form(_NANOSECONDS, partial(_times, "ns"), iso_dates),
         },
     )
 ]
@@ -74,14 +83,75 @@ _FAMILIES = [
 _FORMS = {data_type: form for family in _FAMILIES for data_type, form in family.items()}
 
 
-def infer_type(text: pa.ChunkedArray) -> DataType | None:
-    """None if there is no value to judge by."""
-    if not any(all_match(text[:_GLANCE], form.pattern) for form in _FORMS.values()):
-        return TEXT
-    values = _values(text)
-    if values.null_count == len(values):
-        return None
-    return next((each for each, form in _FORMS.items() if _fits(values, form)), TEXT)
+class Inference:
+    """One column's type, from its text a batch at a time."""
+
+    def __init__(self, options: TableOptions) -> None:
+        self._options = options
+        self._candidates = list(_FORMS)
+        self._has_values = False
+        self.restart()
+
+    def restart(self) -> None:
+        """Begin another pass. Types that were ruled out stay so."""
+        self.is_settled = True
+        """False if earlier batches were judged only as a type that was then ruled out."""
+        self._is_first = True
+        self._doubts = {DAY_AND_MONTH: "", DECIMAL_COMMA: ""}
+        """The ambiguous forms that all values have had, with a value that shows the doubt."""
+
+    @property
+    def type(self) -> DataType | None:
+        """None if there is no value to judge by."""
+        return next(iter(self._candidates), TEXT) if self._has_values else None
+
+    def see(self, text: pa.ChunkedArray) -> None:
+        # A glance rules out most types, and spares text any further work.
+        for rows in text[:_GLANCE], text:
+            if self._candidates or self._doubts:
+                self._judge(_values(rows, self._options))
+        self._is_first = self._is_first and not self._has_values
+
+    def refuse_doubts(self, name: str) -> None:
+        options = self._options
+        as_text = f'to keep it as text, set types.{toml_key(name)} = "String"'
+        if example := self._doubts.get(DAY_AND_MONTH):
+            if options.date_order:
+                raise Error(
+                    f"column {name!r} has dates such as {example!r}, not all of which are valid"
+                    f' with date_order = "{options.date_order}"; {as_text}'
+                )
+            advice = options.advice('date_order = "dmy" or "mdy"')
+            raise Error(
+                f"column {name!r} has dates such as {example!r}, and nothing says whether the day"
+                f" or the month comes first; {advice}; {as_text}"
+            )
+        if (example := self._doubts.get(DECIMAL_COMMA)) and not options.decimal:
+            advice = options.advice('decimal = "," or "."')
+            raise Error(
+                f"column {name!r} has numbers such as {example!r}, whose comma may mark decimals"
+                f" or thousands; {advice}; {as_text}"
+            )
+
+    def _judge(self, values: pa.ChunkedArray) -> None:
+        if values.null_count == len(values):
+            return
+        self._has_values = True
+        while self._candidates and not _fits(values, self._candidates[0], self._options):
+            del self._candidates[0]
+            self.is_settled &= self._is_first
+        if not self._candidates:
+            self._doubts = {
+                form: example or _example(values, "," if form == DECIMAL_COMMA else r"\d")
+                for form, example in self._doubts.items()
+                if all_match(values, form)
+            }
+
+
+def infer_type(text: pa.ChunkedArray, options: TableOptions) -> DataType | None:
+    inference = Inference(options)
+    inference.see(text)
+    return inference.type
 
 
 def wider_type(first: DataType, second: DataType) -> DataType:
@@ -91,30 +161,51 @@ def wider_type(first: DataType, second: DataType) -> DataType:
     return TEXT
 
 
-def parse_text(text: pa.ChunkedArray, data_type: DataType, own: DataType) -> pa.ChunkedArray:
+def parse_inferred(
+    text: pa.ChunkedArray, data_type: DataType, own: DataType, options: TableOptions
+) -> pa.ChunkedArray:
     """`own` is the type that was inferred for this text. Other parts may have widened it."""
     if data_type == TEXT:
-        return text
-    values = _values(text)
-    if data_type != own and not _fits(values, _FORMS[data_type]):
+        return _without_nulls(text, options)
+    values, form = _values(text, options), _FORMS[data_type]
+    if data_type != own and not _fits(values, data_type, options):
         raise ConversionError(f"another part makes it {data_type}, which would change its values")
-    return _FORMS[data_type].parse(values)
+    return form.parse(form.respell(values, options))
+
+
+def parse_declared(
+    text: pa.ChunkedArray, data_type: DataType, options: TableOptions
+) -> pa.ChunkedArray:
+    """Also takes the spellings that inference leaves as text, such as `007`, `1e5` and `TRUE`."""
+    if data_type == TEXT:
+        return _without_nulls(text, options)
+    form = _FORMS[data_type]
+    try:
+        return form.parse(form.respell(_values(text, options), options))
+    except pa.ArrowInvalid as error:
+        raise ConversionError(f"the config makes it {data_type}: {error}") from None
 
 
 def all_match(text: pa.ChunkedArray, pattern: str) -> bool:
     """Whether each value that is not blank has that form."""
-    return all(
-        pc.all(pc.match_substring_regex(rows, f"^ *(?:{pattern})? *$"), min_count=0).as_py()
-        for rows in (text[:_GLANCE], text[_GLANCE:])
-    )
+    matching = pc.match_substring_regex(text, f"^ *(?:{pattern})? *$")
+    return bool(pc.all(matching, min_count=0).as_py())
 
 
-def _values(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    trimmed = pc.ascii_trim(text, " ")
+def _without_nulls(text: pa.ChunkedArray, options: TableOptions) -> pa.ChunkedArray:
+    if not options.null_values:
+        return text
+    return pc.if_else(pc.is_in(text, pa.array(options.null_values, text.type)), None, text)
+
+
+def _values(text: pa.ChunkedArray, options: TableOptions) -> pa.ChunkedArray:
+    trimmed = _without_nulls(pc.ascii_trim(text, " "), options)
     return pc.if_else(pc.equal(trimmed, ""), None, trimmed)
 
 
-def _fits(values: pa.ChunkedArray, form: _Form) -> bool:
+def _fits(values: pa.ChunkedArray, data_type: DataType, options: TableOptions) -> bool:
+    form = _FORMS[data_type]
+    values = form.respell(values, options)
     if not all_match(values, form.pattern):
         return False
     try:
@@ -122,3 +213,8 @@ def _fits(values: pa.ChunkedArray, form: _Form) -> bool:
     except pa.ArrowInvalid:
         return False
     return True
+
+
+def _example(values: pa.ChunkedArray, pattern: str) -> str:
+    matching = values.filter(pc.match_substring_regex(values, pattern))
+    return str(matching[0].as_py())[:40] if len(matching) else ""
