@@ -1,0 +1,97 @@
+"""A stored table through time: the snapshot that its manifest describes now."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from column_codec import Block, DecodeError
+from column_codec.types import DataType, parse_type
+from column_server.catalog.statistics import Statistics
+from column_server.catalog.table import Bounds, Table
+from column_server.errors import Code, QueryError
+from column_server.memory import Cache
+from column_server.store import disk
+from column_server.store.layout import MANIFEST, folder_name
+from column_server.store.part import Part
+from column_server.store.records import FORMAT, Manifest, sealed, to_bytes, to_text, unsealed
+from column_server.store.snapshot import Snapshot
+
+
+class StoredTable(Table):
+    """From one CREATE to its DROP. A table made again under the name is another object."""
+
+    engine = Snapshot.engine
+
+    def __init__(self, name: str, folder: Path, current: Snapshot) -> None:
+        self.name = name
+        self.folder = folder
+        self.current: Snapshot | None = current
+        """None once it has been dropped or replaced."""
+        self.merging = threading.Lock()
+
+    @classmethod
+    def load(cls, folder: Path, cache: Cache) -> StoredTable:
+        with disk.reading(f"The manifest {folder.name}/{MANIFEST}"):
+            manifest = unsealed((folder / MANIFEST).read_bytes(), Manifest)
+            if folder_name(name := to_text(manifest.name)) != folder.name:
+                raise DecodeError(f"it belongs to table {name!r}, whose folder this is not")
+            schema = {to_text(each): parse_type(to_text(kind)) for each, kind in manifest.columns}
+        parts = [Part(name, folder, entry, cache) for entry in manifest.parts]
+        return cls(name, folder, Snapshot(schema, parts, cache))
+
+    def write_manifest(self, snapshot: Snapshot) -> None:
+        columns = [(to_bytes(name), to_bytes(kind.name)) for name, kind in snapshot.schema.items()]
+        entries = [part.entry for part in snapshot.parts]
+        manifest = Manifest(FORMAT, to_bytes(self.name), columns, entries)
+        with disk.writing():
+            disk.replace(self.folder / MANIFEST, sealed(manifest))
+
+    def snapshot(self) -> Snapshot:
+        if (current := self.current) is None:
+            raise QueryError(
+                Code.UNKNOWN_TABLE, f"Table {self.name!r} was dropped or replaced meanwhile"
+            )
+        return current
+
+    @property
+    def schema(self) -> Mapping[str, DataType]:
+        return self.snapshot().schema
+
+    @property
+    def estimated_rows(self) -> int:
+        return self.snapshot().estimated_rows
+
+    def scan(self, names: Sequence[str]) -> Iterator[Block]:
+        return self.snapshot().scan(names)
+
+    def scan_within(self, names: Sequence[str], bounds: Mapping[str, Bounds]) -> Iterator[Block]:
+        return self.snapshot().scan_within(names, bounds)
+
+    def statistics(self, names: Sequence[str]) -> Statistics | None:
+        return self.snapshot().statistics(names)
+
+
+class UnreadableTable(Table):
+    """One whose manifest could not be read. It can only be dropped or replaced."""
+
+    engine = Snapshot.engine
+
+    def __init__(self, cause: QueryError, files: Sequence[Path]) -> None:
+        self.files = files
+        self._code, self._message = cause.code, str(cause)
+
+    def error(self) -> QueryError:
+        return QueryError(self._code, self._message)
+
+    @property
+    def schema(self) -> Mapping[str, DataType]:
+        raise self.error()
+
+    @property
+    def estimated_rows(self) -> None:
+        return None
+
+    def scan(self, names: Sequence[str]) -> Iterator[Block]:
+        raise self.error()
