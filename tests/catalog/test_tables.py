@@ -46,7 +46,7 @@ def test_unknown_table_suggests_a_near_name():
     with pytest.raises(QueryError, match=r"'ORDER'\. Did you mean 'orders'") as caught:
         catalog.table("ORDER")
     assert caught.value.code == 60
-    with pytest.raises(QueryError, match=r"^unknown table 'xyz'$"):
+    with pytest.raises(QueryError, match=r"^Unknown table 'xyz'$"):
         catalog.table("xyz")
 
 
@@ -121,7 +121,8 @@ def test_parts_agree_on_a_type(tmp_path, read, suffix, first, second, type_name,
         ({"0.parquet": {"a": [1]}, "1.parquet": {"a": ["x"]}}, "String) in '1.parquet'"),
         ({"0.parquet": {"a": [1]}, "1.csv": {"a": [1]}}, "different kinds"),
         ({"0.csv": {"a": [2**53 + 1]}, "1.csv": {"a": [1.5]}}, "would change its values"),
-        ({"year=2024/0.parquet": {"a": [1]}}, "'year=2024'"),
+        ({"y=1/0.csv": {"a": [1]}, "1.csv": {"a": [1]}}, "is in a folder for 'y'"),
+        ({"y=1/y=2/0.csv": {"a": [1]}}, "give 'y' two values"),
     ],
 )
 def test_parts_that_do_not_fit(tmp_path, refusal, parts, cause):
@@ -187,9 +188,14 @@ def test_a_change_during_a_read_fails_that_query(tmp_path, table_at, monkeypatch
     assert scan(table, "a").rows() == [(2,), (3,)]
 
 
-def test_a_schema_that_was_shown_holds(tmp_path, table_at):
-    table = table_at(save(tmp_path / "t.parquet", a=[1]))
-    assert list(table.schema) == ["a"]
-    save(tmp_path / "t.parquet", a=["text"])
-    with pytest.raises(QueryError, match="columns have changed"):
-        scan(table, "a")
+def test_a_snapshot_holds_and_the_next_has_the_new_columns(tmp_path, table_at, suffix):
+    path = save(tmp_path / f"t{suffix}", a=[1], b=[2])
+    table = table_at(path)
+    old = table.snapshot()
+    assert scan(old, "a").rows() == [(1,)]
+    os.replace(save(tmp_path / f"new{suffix}", c=[3], b=[4]), path)
+    assert (list(old.schema), list(table.snapshot().schema)) == (["a", "b"], ["c", "b"])
+    assert scan(table.snapshot(), "c", "b").rows() == [(3, 4)]
+    assert scan(old, "a").rows() == [(1,)]
+    with pytest.raises(QueryError, match="changed while it was being read"):
+        scan(old, "a", "b")

@@ -1,19 +1,17 @@
-"""A table whose columns are read from files when first needed, and kept.
+"""A table that follows its files as they change. A query sees one version of them."""
 
-Columns that are served together always come from one version of the files. The schema never
-changes once it has been shown, since a query may have been planned against it.
-"""
-
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
-from column_codec import Block, Error
+from column_codec import Block
 from column_codec.types import DataType
-from column_server.catalog.file_version import FileVersion, blaming, stamps_of
+from column_server.catalog.file_version import FileVersion
 from column_server.catalog.formats.base import NO_OPTIONS
 from column_server.catalog.formats.options import TableOptions
+from column_server.catalog.parts import Parts, blaming, stamps_of
+from column_server.catalog.shared_work import in_turn
 from column_server.catalog.statistics import Statistics
 from column_server.catalog.table import Bounds, Table
 from column_server.memory import Cache
@@ -22,6 +20,8 @@ from column_server.memory import Cache
 class FileTable(Table):
     """`list_parts` gives the files of `source`, which is a file or a folder."""
 
+    engine = FileVersion.engine
+
     def __init__(
         self,
         source: Path,
@@ -29,37 +29,37 @@ class FileTable(Table):
         options: TableOptions = NO_OPTIONS,
         cache: Cache | None = None,
     ) -> None:
-        self._options = options
         self._source = source
         self._list_parts = list_parts
+        self._options = options
+        self._cache = Cache(sys.maxsize) if cache is None else cache
         self._opening = threading.Lock()
         self._version: FileVersion | None = None
 
     @property
     def schema(self) -> Mapping[str, DataType]:
-        return (self._version or self._current()).schema
+        return self.snapshot().schema
 
     @property
     def estimated_rows(self) -> int | None:
-        return self._current().rows
+        return self.snapshot().estimated_rows
+
+    def snapshot(self) -> FileVersion:
+        return in_turn(self._opening, self._current)
 
     def scan(self, names: Sequence[str]) -> Iterator[Block]:
-        yield self._current().read(names)
+        yield from self.snapshot().scan(names)
 
     def scan_within(self, names: Sequence[str], bounds: Mapping[str, Bounds]) -> Iterator[Block]:
-        yield from self._current().read_within(names, bounds)
+        yield from self.snapshot().scan_within(names, bounds)
 
     def statistics(self, names: Sequence[str]) -> Statistics:
-        version = self._current()
-        rows = len(version.read(names)) if version.rows is None else version.rows
-        return Statistics(rows, partial(version.measure, names), version.shares)
+        return self.snapshot().statistics(names)
 
     def _current(self) -> FileVersion:
-        with self._opening, blaming(self._source):
+        with blaming(self._source):
             paths = self._list_parts(self._source)
             if not self._version or self._version.stamps != stamps_of(paths):
-                version = FileVersion(self._source, paths, self._options)
-                if self._version and [*version.schema.items()] != [*self._version.schema.items()]:
-                    raise Error("its columns have changed; restart the server to serve them")
-                self._version = version
+                self._version = None  # Its columns go even if the new files cannot be read.
+                self._version = FileVersion(Parts(self._source, paths, self._options), self._cache)
             return self._version

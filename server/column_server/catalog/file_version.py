@@ -1,197 +1,219 @@
-"""A table's files as they were at one time, with all that has been learnt from them."""
+"""A table's files as they were at one time, with all that has been learnt from them.
+
+The columns that a scan needs are loaded whole and kept if together they fit in the cache.
+Otherwise they pass by a block at a time.
+"""
 
 import threading
+import weakref
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from itertools import groupby
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextvars import copy_context
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from column_codec import Block, Column, Error
-from column_codec.columns import concatenate
+from column_codec import Block, Column
 from column_codec.types import DataType
-from column_server.catalog.formats import DataFile, common_schema, open_file
-from column_server.catalog.formats.options import TableOptions
-from column_server.catalog.formats.parquet import ParquetFile
-from column_server.catalog.formats.row_groups import Span
+from column_server import cancellation
+from column_server.catalog.growing import GrowingColumn
+from column_server.catalog.parts import Parts, Stretch
+from column_server.catalog.shared_work import in_turn
 from column_server.catalog.statistics import (
     MEASURED_ROWS,
     ColumnStatistics,
+    Statistics,
     measure_column,
+    measure_pieces,
     measure_runs,
 )
-from column_server.catalog.table import Bounds
-from column_server.errors import Code, QueryError
+from column_server.catalog.table import Bounds, PassingBlock, Table
+from column_server.memory import Cache, require
 
 _MEASURED_GROUPS = 16
 _MOST_PARTIAL_READS = 2
 """A column that is wanted more often than this is worth keeping."""
+_TELLING_BYTES = 1 << 20
+"""From so much of a load, the size of the rest is foretold."""
 
 
-class _RowGroup(NamedTuple):
-    file: ParquetFile
-    number: int
-    start: int
-    """In the table."""
-    rows: int
+class FileVersion(Table):
+    engine = "File"
 
-    def span(self, name: str) -> Span | None:
-        return self.file.spans(name)[self.number]
-
-    def may_hold(self, bounds: Mapping[str, Bounds]) -> bool:
-        spans = ((self.span(name), wanted) for name, wanted in bounds.items())
-        return all(span is None or span.meets(*wanted) for span, wanted in spans)
-
-
-class FileVersion:
-    def __init__(self, source: Path, paths: Sequence[Path], options: TableOptions) -> None:
-        self._source = source
-        self._paths = paths
-        self.stamps = stamps_of(paths)
-        self._files: list[DataFile] = []
-        with self._unchanged():
-            for path in paths:
-                with blaming(path):
-                    self._files.append(open_file(path, options))
-        self.schema = common_schema(self._files)
-        counts = [file.rows for file in self._files if file.rows is not None]
-        self.rows = sum(counts) if len(counts) == len(paths) else None
-        self.shares: dict[int, float] = {}
-        self._groups = list(_row_groups(self._files))
+    def __init__(self, parts: Parts, cache: Cache) -> None:
+        self.stamps = parts.stamps
+        self._parts = parts
+        self._cache = cache
+        self._owner = object()
+        weakref.finalize(self, cache.forget, self._owner)
         self._loading = threading.Lock()
-        self._kept: dict[str, Column] = {}
+        self._sizes: dict[str, int] = {}
+        """Of the columns that have been read through."""
+        self._foretold_sizes: dict[str, int] = {}
         self._measured: dict[str, ColumnStatistics] = {}
+        self._shares: dict[int, float] = {}
         self._partial_reads: Counter[str] = Counter()
 
-    def read(self, names: Sequence[str]) -> Block:
-        """Whole columns, which are kept from now on."""
-        if self.rows is None or self._missing(names):
-            with self._loading:
-                if (types := self._missing(names)) or self.rows is None:
-                    self._load(types)
-        return Block(names, [self._kept[name] for name in names], self.rows)
+    @property
+    def schema(self) -> Mapping[str, DataType]:
+        return self._parts.schema
 
-    def read_within(self, names: Sequence[str], bounds: Mapping[str, Bounds]) -> Iterator[Block]:
-        """Only the row groups that may hold such values, if that spares most of a read."""
-        types = self._missing(names)
-        if types and self.rows and self._groups:
-            with blaming(self._source):
-                groups = [group for group in self._groups if group.may_hold(bounds)]
-            if not groups:
-                return
-            is_rare = all(self._partial_reads[name] < _MOST_PARTIAL_READS for name in types)
-            if is_rare and 2 * sum(group.rows for group in groups) < self.rows:
-                self._partial_reads.update(list(types))
-                for _, of_one_file in groupby(groups, lambda group: group.file):
-                    yield self._read_groups(names, types, list(of_one_file))
-                return
-        yield self.read(names)
+    @property
+    def estimated_rows(self) -> int | None:
+        return self._parts.rows
 
-    def measure(self, read_with: Sequence[str], name: str) -> ColumnStatistics:
+    def scan(self, names: Sequence[str]) -> Iterator[Block]:
+        whole = self._whole(names)
+        yield from self._stream(names) if whole is None else [whole]
+
+    def scan_within(self, names: Sequence[str], bounds: Mapping[str, Bounds]) -> Iterator[Block]:
+        """Skips what it can, unless the columns are kept or had better be."""
+        missing = _missing(names, self._kept(names))
+        if not missing or (stretches := self._parts.within(bounds)) is None:
+            yield from self.scan(names)
+            return
+        if not stretches:
+            return
+        is_rare = all(self._partial_reads[name] < _MOST_PARTIAL_READS for name in missing)
+        if is_rare and 2 * sum(each.rows for each in stretches) < (self._parts.rows or 0):
+            self._partial_reads.update(missing)
+        elif (whole := self._whole(names)) is not None:
+            yield whole
+            return
+        yield from self._stream_some(names, stretches)
+
+    def statistics(self, names: Sequence[str]) -> Statistics:
+        if self._parts.rows is None and self._whole(names) is None:
+            self._whole([])
+        return Statistics(self._parts.rows or 0, partial(self._measure, names), self._shares)
+
+    def _kept(self, names: Sequence[str]) -> dict[str, Column]:
+        found = ((name, self._cache.get(self._owner, name)) for name in names)
+        return {name: column for name, column in found if column is not None}
+
+    def _whole(self, names: Sequence[str]) -> Block | None:
+        """None if those columns do not fit in the cache."""
+        columns = self._kept(names)
+        if self._parts.rows is None or _missing(names, columns):
+            # A load is not charged to the query, but the server's own limit still holds.
+            load = partial(self._load, names, partial(copy_context().run, require, 0))
+            if not self._fit(names) or (loaded := in_turn(self._loading, load)) is None:
+                return None
+            columns = loaded
+        return Block(names, [columns[name] for name in names], self._parts.rows)
+
+    def _fit(self, names: Sequence[str]) -> bool:
+        sizes = self._foretold_sizes | self._sizes
+        return sum(sizes.get(name, 0) for name in set(names)) <= self._cache.capacity
+
+    def _load(
+        self, names: Sequence[str], check_memory: Callable[[], None]
+    ) -> dict[str, Column] | None:
+        # The query whose turn came first may have loaded them, or found them too large.
+        if not self._fit(names):
+            return None
+        columns = self._kept(names)
+        missing = _missing(names, columns)
+        keys = self._parts.keys
+        growing = {name: GrowingColumn(self.schema[name]) for name in missing if name not in keys}
+        if (growing or self._parts.rows is None) and not self._fill(growing, names, check_memory):
+            return None
+        counts = [count or 0 for count in self._parts.counts]
+        for name in missing:
+            cancellation.check()
+            if name in keys:
+                columns[name] = keys[name].column(range(len(counts)), counts)
+            else:
+                columns[name] = growing.pop(name).finish()
+            self._sizes[name] = columns[name].nbytes
+            self._cache.put(self._owner, name, columns[name])
+        pa.default_memory_pool().release_unused()
+        return columns
+
+    def _fill(
+        self,
+        growing: Mapping[str, GrowingColumn],
+        names: Sequence[str],
+        check_memory: Callable[[], None],
+    ) -> bool:
+        """Gives up as soon as it seems that `names` will not fit."""
+        expected_rows = self._parts.guess_rows()
+        rows, sizes = 0, Counter[str]()
+        for block in self._parts.read(list(growing)):
+            rows += len(block)
+            sizes.update({name: block[name].nbytes for name in growing})
+            growth = 1.0
+            if rows and sizes.total() >= min(_TELLING_BYTES, self._cache.capacity):
+                growth = max(expected_rows / rows, 1)
+                self._foretold_sizes |= {name: int(sizes[name] * growth) for name in sizes}
+                if not self._fit(names):
+                    return False
+                growth = min(growth, max(self._cache.capacity / max(sizes.total(), 1), 1))
+                self._cache.shrink(self._cache.nbytes + sizes.total() - self._cache.capacity)
+            check_memory()
+            for name, column in growing.items():
+                column.add(block[name], growth)
+        return True
+
+    def _stream(self, names: Sequence[str]) -> Iterator[Block]:
+        kept = self._kept(names)
+        sizes = Counter[str]()
+        for block in _beside(self._parts.read(_missing(names, kept)), kept, 0, names):
+            sizes.update({name: block[name].nbytes for name in names if name not in kept})
+            yield block
+        self._sizes |= sizes
+
+    def _stream_some(self, names: Sequence[str], stretches: Sequence[Stretch]) -> Iterator[Block]:
+        kept = self._kept(names)
+        for part, groups, start, _ in stretches:
+            blocks = self._parts.read_part(_missing(names, kept), part, groups)
+            yield from _beside(blocks, kept, start, names)
+
+    def _measure(self, read_with: Sequence[str], name: str) -> ColumnStatistics:
         if name not in self._measured:
-            if len(self._groups) >= _MEASURED_GROUPS:
+            if len(self._parts.row_groups) >= _MEASURED_GROUPS:
                 self._measured[name] = self._measure_groups(name)
             else:
-                # Only Parquet gives up one column without a pass over all the others.
-                names = [name] if self._groups else [name, *read_with]
-                self._measured[name] = measure_column(self.read(names).columns[0])
+                self._measured[name] = self._measure_rows(name, read_with)
         return self._measured[name]
+
+    def _measure_rows(self, name: str, read_with: Sequence[str]) -> ColumnStatistics:
+        # Only Parquet gives up one column without a pass over all the others.
+        for names in [[name]] if self._parts.is_parquet else [[name, *read_with], [name]]:
+            if (whole := self._whole(names)) is not None:
+                return measure_column(whole.columns[0])
+        pieces = (block[name] for block in self._stream([name]))
+        return measure_pieces(pieces, self._parts.rows or 0)
 
     def _measure_groups(self, name: str) -> ColumnStatistics:
         """From the footers and the heads of a few row groups, so the column need not be kept."""
-        chosen = np.linspace(0, len(self._groups) - 1, _MEASURED_GROUPS).astype(int)
-        with self._unchanged(), blaming(self._source):
-            runs = [self._head(name, self._groups[position]) for position in chosen]
-            spans = [group.span(name) for group in self._groups]
+        groups = self._parts.row_groups
+        chosen = np.linspace(0, len(groups) - 1, _MEASURED_GROUPS).astype(int)
+        runs = [self._head(name, groups[position]) for position in chosen]
+        spans = [self._parts.span(group, name) for group in groups]
         ends = [end for span in spans if span and span.least <= span.most for end in span]
         extremes = (min(ends), max(ends)) if ends and all(spans) else None
-        return measure_runs(runs, sum(group.rows for group in self._groups), extremes)
+        return measure_runs(runs, sum(group.rows for group in groups), extremes)
 
-    def _head(self, name: str, group: _RowGroup) -> Column:
+    def _head(self, name: str, group: Stretch) -> Column:
         rows = min(group.rows, MEASURED_ROWS // _MEASURED_GROUPS)
-        if name in self._kept:
-            return self._kept[name].slice(group.start, group.start + rows)
-        with blaming(group.file.path):
-            return group.file.read_head(name, self.schema[name], group.number, rows)
-
-    def _read_groups(
-        self, names: Sequence[str], types: Mapping[str, DataType], groups: Sequence[_RowGroup]
-    ) -> Block:
-        file = groups[0].file
-        with self._unchanged(), blaming(file.path):
-            read = file.read_groups(types, [group.number for group in groups])
-        columns = (
-            read[name]
-            if name in types
-            else concatenate([self._kept[name].slice(g.start, g.start + g.rows) for g in groups])
-            for name in names
-        )
-        return Block(names, columns, len(read))
-
-    def _missing(self, names: Sequence[str]) -> dict[str, DataType]:
-        return {name: self.schema[name] for name in names if name not in self._kept}
-
-    def _load(self, types: Mapping[str, DataType]) -> None:
-        rows = 0
-        pieces: dict[str, list[Column]] = {name: [] for name in types}
-        with self._unchanged():
-            for file in self._files:
-                with blaming(file.path):
-                    rows += _collect(file, types, pieces)
-        self.rows = rows
-        for name, data_type in types.items():
-            self._kept[name] = concatenate(pieces.pop(name) or [data_type.empty()])
-        pa.default_memory_pool().release_unused()
-
-    @contextmanager
-    def _unchanged(self) -> Iterator[None]:
-        """A change also explains any error that it caused."""
-        try:
-            yield
-        finally:
-            with blaming(self._source):
-                if stamps_of(self._paths) != self.stamps:
-                    raise Error("it changed while it was being read; run the query again")
+        if kept := self._kept([name]):
+            return kept[name].slice(group.start, group.start + rows)
+        return self._parts.read_head(name, group, rows)
 
 
-def _row_groups(files: Sequence[DataFile]) -> Iterator[_RowGroup]:
-    start = 0
-    for file in files:
-        if isinstance(file, ParquetFile):
-            for number, rows in enumerate(file.group_rows):
-                if rows:
-                    yield _RowGroup(file, number, start, rows)
-                start += rows
+def _missing(names: Sequence[str], kept: Mapping[str, Column]) -> list[str]:
+    return [name for name in dict.fromkeys(names) if name not in kept]
 
 
-def _collect(file: DataFile, types: Mapping[str, DataType], pieces: dict[str, list[Column]]) -> int:
-    """Add a file's columns to `pieces`, and count its rows."""
-    rows = 0
-    for block in file.read(types):
-        rows += len(block)
-        for name, column in zip(block.names, block.columns, strict=True):
-            pieces[name].append(column)
-    return rows
-
-
-def stamps_of(paths: Sequence[Path]) -> list[object]:
-    statuses = [(path, path.stat()) for path in paths]
-    return [(path, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in statuses]
-
-
-@contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except QueryError:
-        raise
-    except (Error, MemoryError, OSError, UnicodeError, pa.ArrowException) as error:
-        cause = getattr(error, "strerror", None) or str(error).strip()
-        # Arrow's messages can quote the file's own bytes.
-        shown = "".join(char if char.isprintable() else repr(char)[1:-1] for char in cause[:500])
-        code = Code.MEMORY_LIMIT_EXCEEDED if isinstance(error, MemoryError) else Code.INCORRECT_DATA
-        raise QueryError(code, f"cannot read {str(path)!r}: {shown}") from error
+def _beside(
+    blocks: Iterable[Block], kept: Mapping[str, Column], start: int, names: Sequence[str]
+) -> Iterator[Block]:
+    """Blocks that begin at the table's row `start`, with the same rows of the kept columns."""
+    for block in blocks:
+        require(0)  # Arrow allocates unseen, and the query may be holding on to every block.
+        stop = start + len(block)
+        columns = [kept[name].slice(start, stop) if name in kept else block[name] for name in names]
+        yield PassingBlock(names, columns, len(block))
+        start = stop

@@ -4,7 +4,7 @@ Measuring looks at a few runs of neighbouring rows, spread over the table, and s
 same time whatever the table's size.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from column_codec.columns import (
     FixedColumn,
     Index,
     NullableColumn,
+    ReplicatedColumn,
     concatenate,
 )
 from column_codec.columns.hashing import Keys, hashes_of
@@ -45,13 +46,33 @@ class Statistics(NamedTuple):
 
 
 def measure_column(column: Column) -> ColumnStatistics:
-    rows = len(column)
+    runs = [column.slice(start, stop) for start, stop in _run_ranges(len(column))]
+    return measure_runs(runs, len(column), _extremes(column))
+
+
+def measure_pieces(pieces: Iterable[Column], rows: int) -> ColumnStatistics:
+    """`measure_column` of a column that has some rows, and is too large to hold."""
+    runs: dict[tuple[int, int], list[Column]] = {each: [] for each in _run_ranges(rows)}
+    ends: list[float] = []
+    offset = 0
+    for piece in pieces:
+        ends += _extremes(piece) or ()
+        for (start, stop), run in runs.items():
+            first, last = max(start - offset, 0), min(stop - offset, len(piece))
+            if first < last:
+                # A slice would keep the whole piece.
+                run.append(piece.gather(Index.checked(np.arange(first, last), len(piece))))
+        offset += len(piece)
+    extremes = (min(ends), max(ends)) if ends else None
+    return measure_runs([concatenate(run) for run in runs.values()], rows, extremes)
+
+
+def _run_ranges(rows: int) -> list[tuple[int, int]]:
     if rows <= MEASURED_ROWS:
-        return measure_runs([column], rows, _extremes(column))
+        return [(0, rows)]
     length = MEASURED_ROWS // _RUNS
     starts = np.linspace(0, rows - length, _RUNS).astype(np.int64).tolist()
-    runs = [column.slice(start, start + length) for start in starts]
-    return measure_runs(runs, rows, _extremes(column))
+    return [(start, start + length) for start in starts]
 
 
 def measure_runs(
@@ -99,6 +120,8 @@ def _tally(hashes: Array) -> tuple[Array, Array]:
 
 
 def _extremes(column: Column) -> tuple[float, float] | None:
+    if isinstance(column, ReplicatedColumn):
+        column = column.compacted().nested
     column, nulls = _plain(column), None
     if isinstance(column, NullableColumn):
         nulls, column = column.nulls, column.values

@@ -17,6 +17,10 @@ class Bounds(NamedTuple):
     most: int
 
 
+class PassingBlock(Block):
+    """Read for one scan and not kept, so nothing that is learnt of it will be of use again."""
+
+
 class Table(ABC):
     """Safe to use from several threads. Failures are QueryErrors that name the table's source."""
 

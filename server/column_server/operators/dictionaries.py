@@ -1,7 +1,8 @@
 """A kept String column that has few values, as an index over them.
 
 Predicates and GROUP BY keys then run once for each value, as on any replicated column. The index
-costs a byte or two for each row, is made on first use, and goes when its column does.
+costs a byte or two for each row, is made on first use, and goes when its column does. It is kept
+only if it is small beside the column, so whatever bounds the columns bounds the dictionaries too.
 """
 
 import threading
@@ -11,10 +12,13 @@ import numpy as np
 
 from column_codec.columns import Column, Index, NullableColumn, ReplicatedColumn, StringColumn, lazy
 from column_codec.columns.hashing import distinct
+from column_server import cancellation
+from column_server.catalog.shared_work import in_turn
 
 _SAMPLED_ROWS = 1 << 12
 _ROWS_AT_ONCE = 1 << 18
 _MOST_VALUES = 1 << 12
+_MOST_SHARE = 1 / 4
 
 _known: WeakKeyDictionary[Column, Column | None] = WeakKeyDictionary()
 _lock = threading.Lock()
@@ -24,10 +28,16 @@ def with_dictionary(column: Column) -> Column:
     values = column.values if isinstance(column, NullableColumn) else column
     if not isinstance(values, StringColumn) or len(column) < _SAMPLED_ROWS:
         return column
-    with _lock:
-        if column not in _known:
-            _known[column] = _encoded(column)
-        return _known[column] or column
+    if column not in _known:
+        in_turn(_lock, lambda: _learn(column))
+    return _known[column] or column
+
+
+def _learn(column: Column) -> None:
+    if column not in _known:
+        encoded = _encoded(column)
+        is_small = encoded is not None and encoded.nbytes <= _MOST_SHARE * column.nbytes
+        _known[column] = encoded if is_small else None
 
 
 def _encoded(column: Column) -> Column | None:
@@ -37,6 +47,7 @@ def _encoded(column: Column) -> Column | None:
         return None
     parts = []
     for start in range(0, len(column), _ROWS_AT_ONCE):
+        cancellation.check()
         values, index = distinct(column.slice(start, min(start + _ROWS_AT_ONCE, len(column))))
         if len(values) > _MOST_VALUES:
             return None

@@ -5,14 +5,13 @@ from functools import partial
 
 from column_codec import Block
 from column_codec.memory import Array
+from column_server.catalog.table import PassingBlock
 from column_server.expressions import Field
 from column_server.operators.dictionaries import with_dictionary
 from column_server.operators.execution import Demand, Execution, Morsel, even_ranges
 from column_server.operators.filter import Test, cheapest_first, filter_block
 from column_server.operators.runtime_filters import FilterUse
 from column_server.plan import Scan
-
-_MOST_READ_AT_ONCE = 1 << 20
 
 
 def scan(
@@ -38,8 +37,9 @@ def scan(
 
     names = list(dict.fromkeys(node.columns.values()))
     for stored in node.table.scan_within(names, bounds) if bounds else node.table.scan(names):
+        is_indexed = is_lazy and not isinstance(stored, PassingBlock)
         columns = [
-            with_dictionary(stored[name]) if is_lazy and is_consumed[field] else stored[name]
+            with_dictionary(stored[name]) if is_indexed and is_consumed[field] else stored[name]
             for field, name in node.columns.items()
         ]
         block = Block([field.id for field in node.columns], columns, len(stored))
@@ -63,7 +63,7 @@ class _Filtering:
     def rows_to_yield(self, demand: Demand) -> int:
         if not demand.is_approximate:
             return demand.rows
-        return max(demand.rows, min(int(demand.rows / self._last_share), _MOST_READ_AT_ONCE))
+        return max(demand.rows, min(int(demand.rows / self._last_share), demand.most_rows))
 
     def apply(self, block: Block, start: int, stop: int) -> Block:
         passed = filter_block(self._tests, self._passed_on, block.slice(start, stop))

@@ -24,6 +24,13 @@ class ArrowFile(DataFile):
             self.schema = ArrowTypes().schema(reader.schema)
             self.untyped = untyped_columns(reader.schema)
 
+    def guess_rows(self) -> int:
+        with pa.OSFile(str(self.path)) as file, _reader(file, [0]) as reader:
+            rows = len(next(_batches(reader), ()))
+            if isinstance(reader, ipc.RecordBatchFileReader):
+                return int(rows * reader.num_record_batches)
+            return int(rows * file.size() // file.tell())
+
     def read(self, types: Mapping[str, DataType]) -> Iterator[Block]:
         names = [name for name in self.schema if name in types]
         positions = [position for position, name in enumerate(self.schema) if name in types]
@@ -43,10 +50,14 @@ class ArrowFile(DataFile):
     def _open(self, positions: list[int]) -> Iterator[ipc.RecordBatchReader]:
         # Not mapped: columns must outlive a change to the file.
         with pa.OSFile(str(self.path)) as file:
-            is_file = file.read(len(_FILE_MAGIC)) == _FILE_MAGIC
-            file.seek(0)
-            options = ipc.IpcReadOptions(included_fields=positions)
-            yield (ipc.open_file if is_file else ipc.open_stream)(file, options=options)
+            yield _reader(file, positions)
+
+
+def _reader(file: pa.OSFile, positions: list[int]) -> ipc.RecordBatchReader:
+    is_file = file.read(len(_FILE_MAGIC)) == _FILE_MAGIC
+    file.seek(0)
+    options = ipc.IpcReadOptions(included_fields=positions)
+    return (ipc.open_file if is_file else ipc.open_stream)(file, options=options)
 
 
 def _batches(reader: ipc.RecordBatchReader) -> Iterator[pa.RecordBatch]:

@@ -26,7 +26,14 @@ class DataFile(ABC):
 
     @abstractmethod
     def read(self, types: Mapping[str, DataType]) -> Iterator[Block]:
-        """Those columns in any order, as those types: the file's own, or wider ones."""
+        """Those columns in any order, as those types: the file's own, or wider ones.
+
+        A block at a time, so that the file need not fit in memory.
+        """
+
+    def guess_rows(self) -> int:
+        """Cheaply, where `rows` is not known."""
+        return self.rows or 0
 
     @staticmethod
     def common_type(first: DataType, second: DataType) -> DataType | None:

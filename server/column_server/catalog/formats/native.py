@@ -14,7 +14,12 @@ class NativeFile(DataFile):
     def __init__(self, path: Path, options: TableOptions) -> None:
         super().__init__(path, options)
         with path.open("rb") as file:
-            self.schema = _schema(next(read_native(file), Block([], [])))
+            first = next(read_native(file), Block([], []))
+            self.schema = _schema(first)
+            self._guessed_rows = len(first) * path.stat().st_size // file.tell()
+
+    def guess_rows(self) -> int:
+        return self._guessed_rows
 
     def read(self, types: Mapping[str, DataType]) -> Iterator[Block]:
         for number, block in enumerate(read_native(self.path), 1):

@@ -1,7 +1,6 @@
 """Parquet files."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +15,12 @@ from column_server.catalog.formats.base import DataFile
 from column_server.catalog.formats.options import TableOptions
 from column_server.catalog.formats.row_groups import Span, spans_of
 
+_FIRST_ROWS = 1 << 10
+_GROWTH = 16
+_MOST_ROWS = 1 << 18
+_BLOCK_BYTES = 8 << 20
+_BUFFER_BYTES = 1 << 18
+
 
 class ParquetFile(DataFile):
     def __init__(self, path: Path, options: TableOptions) -> None:
@@ -24,21 +29,45 @@ class ParquetFile(DataFile):
             self._metadata = file.metadata
             self.schema = ParquetTypes().schema(file.schema_arrow)
             self.untyped = untyped_columns(file.schema_arrow)
-            self.rows = file.metadata.num_rows
+            self._nested = {each.name for each in file.schema_arrow if each.type.num_fields}
         groups = map(self._metadata.row_group, range(self._metadata.num_row_groups))
         self.group_rows: list[int] = [group.num_rows for group in groups]
+        self.rows = sum(self.group_rows)
+        if self.rows != self._metadata.num_rows:
+            raise Error(f"its row groups have {self.rows} rows, not {self._metadata.num_rows}")
         self._spans: dict[str, list[Span | None]] = {}
 
     def read(self, types: Mapping[str, DataType]) -> Iterator[Block]:
-        yield self.read_groups(types, range(len(self.group_rows)))
+        return self.read_groups(types, range(len(self.group_rows)))
 
-    def read_groups(self, types: Mapping[str, DataType], groups: Sequence[int]) -> Block:
-        is_whole = len(groups) == len(self.group_rows)
-        rows = self._metadata.num_rows if is_whole else sum(self.group_rows[n] for n in groups)
-        # Converting each column as soon as it is read keeps the peak near the final size.
-        with ThreadPoolExecutor(pa.cpu_count()) as threads:
-            read = partial(self._read_column, groups, rows)
-            return Block(types, threads.map(read, types, types.values()), rows)
+    def read_groups(self, types: Mapping[str, DataType], groups: Sequence[int]) -> Iterator[Block]:
+        """In blocks of a few MiB, however large the row groups are."""
+        expected = sum(self.group_rows[number] for number in groups)
+        if not types:
+            yield Block([], [], expected)
+            return
+        rows = 0
+        for block in self._blocks(types, groups) if expected else ():
+            rows += len(block)
+            yield block
+        if rows != expected:
+            raise Error(f"its columns have {rows} rows, not {expected}")
+
+    def _blocks(self, types: Mapping[str, DataType], groups: Sequence[int]) -> Iterator[Block]:
+        # Arrow cannot make one batch of nested columns whose dictionaries differ.
+        together = [[n] for n in groups] if self._nested & types.keys() else [list(groups)]
+        rows = _FIRST_ROWS
+        with self._open(self._metadata) as file:
+            for some in together:
+                for batch in file.iter_batches(rows, some, list(types)):
+                    convert = partial(_column, pa.table(batch))
+                    block = Block(types, map(convert, types, types.values()))
+                    # The footer does not tell how much a column's encoding hides.
+                    size = sum(column.nbytes for column in block.columns)
+                    fitting = _BLOCK_BYTES * len(block) // max(size, 1)
+                    rows = max(1, min(fitting, _GROWTH * rows, _MOST_ROWS))
+                    file.reader.set_batch_size(rows)
+                    yield block
 
     def read_head(self, name: str, data_type: DataType, group: int, rows: int) -> Column:
         """The first rows of a row group, for which only its first pages are decoded."""
@@ -53,15 +82,6 @@ class ParquetFile(DataFile):
             self._spans[name] = spans_of(self._metadata, name, self.schema[name])
         return self._spans[name]
 
-    def _read_column(
-        self, groups: Sequence[int], rows: int, name: str, data_type: DataType
-    ) -> Column:
-        with self._open(self._metadata) as file:
-            table = file.read_row_groups(groups, [name], use_threads=False)
-        if table.num_rows != rows:
-            raise Error(f"column {name!r} has {table.num_rows} rows, not {rows}")
-        return _column(table, name, data_type)
-
     def _open(self, metadata: pq.FileMetaData | None) -> pq.ParquetFile:
         # With 64-bit offsets, strings arrive in our own layout.
         return pq.ParquetFile(
@@ -69,6 +89,7 @@ class ParquetFile(DataFile):
             metadata=metadata,
             binary_type=pa.large_binary(),
             pre_buffer=False,
+            buffer_size=_BUFFER_BYTES,
             arrow_extensions_enabled=True,
             page_checksum_verification=True,
         )

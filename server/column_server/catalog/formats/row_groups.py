@@ -25,7 +25,7 @@ class Span(NamedTuple):
         return max(self.least, least) <= min(self.most, most)
 
 
-_ALL_NULL = Span(1, 0)
+ALL_NULL = Span(1, 0)
 
 
 def spans_of(metadata: pq.FileMetaData, name: str, data_type: DataType) -> list[Span | None]:
@@ -57,7 +57,7 @@ def _span(group: pq.RowGroupMetaData, position: int, is_unsigned: bool) -> Span 
     if (found := group.column(position).statistics) is None:
         return None
     if not found.has_min_max:
-        return _ALL_NULL if found.has_null_count and found.null_count == group.num_rows else None
+        return ALL_NULL if found.has_null_count and found.null_count == group.num_rows else None
     least, most = (
         int.from_bytes(raw, "big", signed=True) if isinstance(raw, bytes) else raw
         for raw in (found.min_raw, found.max_raw)
