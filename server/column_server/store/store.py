@@ -107,7 +107,7 @@ class Store(Mapping[str, Table]):
             if not parts:
                 return 0
             with self._committing():
-                self._commit(table, [*table.snapshot().parts, *parts])
+                self._commit(table, [*table.current.parts, *parts])
         # The rows are in, so the query's limits and its cancelling no longer apply.
         unaccounted(partial(self._merge, table))
         return parts[0].entry.rows
@@ -141,7 +141,7 @@ class Store(Mapping[str, Table]):
             self._tables[folder.name] = UnreadableTable(error, layout.leftovers(folder))
         else:
             self._tables[folder.name] = table
-            layout.sweep(folder, {part.path for part in table.snapshot().parts})
+            layout.sweep(folder, {part.path for part in table.current.parts})
 
     def _find(self, name: str) -> StoredTable | UnreadableTable | None:
         return self._tables.get(layout.folder_name(name))
@@ -176,12 +176,13 @@ class Store(Mapping[str, Table]):
 
     def _commit(self, table: StoredTable, parts: Sequence[Part]) -> None:
         """Make `table` the one of its name, with exactly these parts."""
+        table.require_not_dropped()
         snapshot = Snapshot(table.schema, parts, self._cache)
         table.write_manifest(snapshot)
         for part in parts:
             part.was_committed = True
         earlier = self._tables.get(table.folder.name)
-        old_parts = table.snapshot().parts
+        old_parts = table.current.parts
         table.current = snapshot
         self._tables[table.folder.name] = table
         if earlier is table:
@@ -195,7 +196,7 @@ class Store(Mapping[str, Table]):
         """Make a CREATE or a DROP durable, and only then give up the files of the table before."""
         parts: Sequence[Part] = []
         if isinstance(gone, StoredTable):
-            parts, gone.current = gone.snapshot().parts, None
+            parts, gone.is_dropped = gone.current.parts, True
         _sync(folder)
         _sync(self._directory)
         for part in parts:
@@ -208,12 +209,13 @@ class Store(Mapping[str, Table]):
         if not table.merging.acquire(blocking=False):
             return
         try:
-            parts = table.snapshot().parts
+            parts = table.current.parts
             if run := worth_merging([None if part.is_damaged else part.entry for part in parts]):
                 self._rewrite(table, parts[run.start : run.stop])
         except Exception as error:
-            if table.current:
-                _log.warning("Parts of table %r were not merged: %r", table.name, error)
+            if not table.is_dropped:
+                # As text, since a log record that kept the traceback would keep the parts.
+                _log.warning("Parts of table %r were not merged: %s", table.name, repr(error))
         finally:
             table.merging.release()
 
@@ -221,7 +223,7 @@ class Store(Mapping[str, Table]):
         positions = {name: position for position, name in enumerate(table.schema)}
         blocks = (part.read(block, positions, keep=False) for part in old for block in part.blocks)
         with self._staged(table, blocks) as merged, self._committing():
-            parts = table.snapshot().parts
+            parts = table.current.parts
             if old[0] in parts:  # Unless it was truncated meanwhile.
                 start = parts.index(old[0])
                 self._commit(table, [*parts[:start], *merged, *parts[start + len(old) :]])
@@ -231,6 +233,7 @@ def _checked(table: StoredTable, blocks: Iterable[Block]) -> Iterator[Block]:
     """Also stops a long insert as soon as its table is dropped."""
     for block in blocks:
         cancellation.check()
+        table.require_not_dropped()
         columns = [(name, each.type) for name, each in zip(block.names, block.columns, strict=True)]
         if columns != list(table.schema.items()):
             raise QueryError(

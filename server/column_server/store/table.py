@@ -27,8 +27,9 @@ class StoredTable(Table):
     def __init__(self, name: str, folder: Path, current: Snapshot) -> None:
         self.name = name
         self.folder = folder
-        self.current: Snapshot | None = current
-        """None once it has been dropped or replaced."""
+        self.current = current
+        self.is_dropped = False
+        """Or replaced. A query that has just looked it up can still read it."""
         self.merging = threading.Lock()
 
     @classmethod
@@ -49,28 +50,30 @@ class StoredTable(Table):
             disk.replace(self.folder / MANIFEST, sealed(manifest))
 
     def snapshot(self) -> Snapshot:
-        if (current := self.current) is None:
+        return self.current
+
+    def require_not_dropped(self) -> None:
+        if self.is_dropped:
             raise QueryError(
                 Code.UNKNOWN_TABLE, f"Table {self.name!r} was dropped or replaced meanwhile"
             )
-        return current
 
     @property
     def schema(self) -> Mapping[str, DataType]:
-        return self.snapshot().schema
+        return self.current.schema
 
     @property
     def estimated_rows(self) -> int:
-        return self.snapshot().estimated_rows
+        return self.current.estimated_rows
 
     def scan(self, names: Sequence[str]) -> Iterator[Block]:
-        return self.snapshot().scan(names)
+        return self.current.scan(names)
 
     def scan_within(self, names: Sequence[str], bounds: Mapping[str, Bounds]) -> Iterator[Block]:
-        return self.snapshot().scan_within(names, bounds)
+        return self.current.scan_within(names, bounds)
 
     def statistics(self, names: Sequence[str]) -> Statistics | None:
-        return self.snapshot().statistics(names)
+        return self.current.statistics(names)
 
 
 class UnreadableTable(Table):
