@@ -12,6 +12,12 @@ class DecodeError(Error):
     """Bytes are truncated, inconsistent, past a limit, or of an unknown type."""
 
 
+class LimitExceeded(DecodeError):
+    """`limit` names a field of Limits."""
+
+    limit = ""
+
+
 class ConversionError(Error, ValueError):
     """A value does not fit the type that it is being converted to."""
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from column_codec.columns import Column
-from column_codec.errors import DecodeError
+from column_codec.errors import DecodeError, LimitExceeded
 from column_codec.limits import DEFAULT_LIMITS, Limits
 from column_codec.memory import Array, allocate, grown
 
@@ -135,7 +135,9 @@ class Reader:
     def within(self, limit: str, claimed: int, what: str) -> int:
         """`claimed`, if the limit of that name allows it."""
         if claimed > (most := getattr(self.limits, limit)):
-            raise DecodeError(f"{claimed} {what} exceed the limit {limit} = {most}")
+            error = LimitExceeded(f"{claimed} {what} exceed the limit {limit} = {most}")
+            error.limit = limit
+            raise error
         return claimed
 
     def begin_block(self) -> None:

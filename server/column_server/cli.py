@@ -1,29 +1,44 @@
 """The `column-server` command."""
 
 import argparse
-import logging
+import getpass
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
-import uvloop
-
+from column_client.options import Address
 from column_codec import Error
-from column_server.catalog import Catalog, demo_tables, find_tables
-from column_server.net.listener import listen
+from column_codec.quoting import printable
+from column_server import daemon
+from column_server.config import Config, load_config
+from column_server.net.reports import start_logging
+from column_server.net.users import hash_password
 
 
 def main() -> None:
     parser = _parser()
     arguments = parser.parse_args()
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    start_logging()
     try:
-        tables = (demo_tables() if arguments.demo else {}) | {**find_tables(arguments.paths)}
-        uvloop.run(listen(Catalog(tables), arguments.host, arguments.port))
+        if arguments.hash_password:
+            return print(hash_password(_read_password()))
+        daemon.run(
+            load_config(arguments.config) if arguments.config else Config(),
+            Address(arguments.host, arguments.port),
+            arguments.paths,
+            arguments.store,
+            has_demo=arguments.demo,
+            allows_no_password=arguments.allow_no_password,
+        )
     except Error as error:
-        parser.exit(1, f"{parser.prog}: {error}\n")
-    except OSError as error:
-        address = f"{arguments.host}:{arguments.port}"
-        parser.exit(1, f"{parser.prog}: cannot listen on {address}: {error.strerror}\n")
+        parser.exit(1, f"{parser.prog}: {printable(str(error))}\n")
+
+
+def _read_password() -> str:
+    password = getpass.getpass() if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
+    if not password:
+        raise Error("the password is empty")
+    return password
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -43,6 +58,18 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
     parser.add_argument(
         "--port", type=_port, default=9000, help="0 lets the system choose; default: %(default)s"
+    )
+    parser.add_argument("--store", type=Path, metavar="DIR", help="keep created tables here")
+    parser.add_argument(
+        "--config", type=Path, metavar="FILE", help="TOML: users, TLS, peers, limits, table options"
+    )
+    parser.add_argument(
+        "--allow-no-password",
+        action="store_true",
+        help="listen beyond loopback although a user has no password",
+    )
+    parser.add_argument(
+        "--hash-password", action="store_true", help="read a password, print its hash and exit"
     )
     parser.add_argument("--demo", action="store_true", help="also serve built-in sample tables")
     parser.add_argument("--version", action="version", version=version("column-server"))

@@ -46,6 +46,12 @@ def _positive(text: str) -> int:
     return count
 
 
+def _seconds(text: str) -> float:
+    if not 0 <= (seconds := float(text)) < 1 << 64:
+        raise ValueError(text)
+    return seconds
+
+
 def _threads(text: str) -> int:
     # ClickHouse forwards its own default as 'auto(8)'.
     return 0 if text.strip("'").startswith("auto") else _count(text)
@@ -90,6 +96,9 @@ class Settings:
     join_use_nulls: bool = _setting(False, _flag)
     max_block_size: int | None = _setting(None, _positive)
     """None sizes blocks by their bytes."""
+    max_execution_time: float = _setting(0, _seconds)
+    max_memory_usage: int = _setting(0, _count)
+    """For both of these, zero leaves only the server's own limit."""
     max_threads: int = _setting(0, _threads)
     """Zero means one for each core."""
     network_compression_method: str = _setting("LZ4", _method)

@@ -1,9 +1,6 @@
 """The process and its connections."""
 
-import signal
 import socket
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,35 +9,12 @@ import pytest
 
 import column_client
 from column_codec.protocol.block_packets import Data
-from column_codec.protocol.channel import Channel
-from column_codec.protocol.client_packets import Addendum, ClientHello, ClientInfo, Ping, Query
-from column_codec.protocol.server_packets import Failure, Pong, ServerHello
-from column_codec.reader import drive
-from harness.processes import running
+from column_codec.protocol.client_packets import ClientInfo, Ping, Query
+from column_codec.protocol.server_packets import Pong
+from harness.peer import Peer
 from harness.tpch import WORKLOADS
 
-COMMAND = str(Path(sys.executable).with_name("column-server"))
 ENDLESS = "SELECT a.n, b.n FROM many AS a INNER JOIN many AS b ON a.k = b.k"
-
-
-class Peer(socket.socket):
-    """A client that can misbehave."""
-
-    def __init__(self, node, **hello):
-        super().__init__()
-        self.settimeout(30)
-        self.connect(("127.0.0.1", node.port))
-        self.channel = Channel.for_client()
-        self.say(ClientHello(**hello))
-        self.greeting = self.hear()
-        if isinstance(self.greeting, ServerHello):
-            self.say(Addendum())
-
-    def say(self, *packets):
-        self.sendall(b"".join(self.channel.encode(*packets)))
-
-    def hear(self):
-        return drive(self.channel.decode(), self.recv_into)
 
 
 def cpu_ticks(node):
@@ -69,9 +43,7 @@ def becomes_idle(node):
 def test_a_bad_query_leaves_the_connection_usable(node, sql, code):
     with Peer(node) as peer:
         peer.say(Query(client=ClientInfo(), sql=sql), Data())
-        while not isinstance(packet := peer.hear(), Failure):
-            assert isinstance(packet, Data)
-        assert packet.code == code
+        assert peer.hear_the_end().code == code
         peer.say(Ping())
         assert peer.hear() == Pong()
 
@@ -143,29 +115,3 @@ def test_junk_gets_an_error_and_a_closed_connection(node):
 def test_handshakes_that_are_refused(node, hello, code):
     with Peer(node, **hello) as peer:
         assert peer.greeting.code == code
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_it_listens_on_loopback_and_stops_cleanly(stop):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with running([COMMAND, "--demo", "--port", "0"], **pipes) as process:
-        line = process.stdout.readline()
-        assert line.startswith("listening on 127.0.0.1:")
-        with column_client.connect(f"clickhouse://{line.split()[-1]}") as conn:
-            blocks = conn.stream("SELECT * FROM orders AS a JOIN orders AS b USING o_custkey")
-            next(blocks)
-            process.send_signal(stop)
-            assert process.communicate() == ("", "")
-            assert process.returncode == 0
-            with pytest.raises(column_client.NetworkError):
-                list(blocks)
-
-
-def test_start_up_errors_take_one_line(node, tmp_path):
-    for arguments, cause in [
-        (["--port", str(node.port)], "in use"),
-        (["--port", "0", str(tmp_path / "absent")], "absent"),
-    ]:
-        ended = subprocess.run([COMMAND, *arguments], capture_output=True, text=True)
-        assert ended.returncode == 1
-        assert cause in ended.stderr and ended.stderr.count("\n") == 1

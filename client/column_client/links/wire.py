@@ -21,8 +21,8 @@ class Wire(asyncio.BufferedProtocol):
         self._wanted: memoryview | None = None
         self._early = bytearray()
         self._decoded: asyncio.Future[Any] | None = None
-        self._writable = asyncio.Event()
-        self._writable.set()
+        self.writable = asyncio.Event()
+        self.writable.set()
 
     @property
     def has_input(self) -> bool:
@@ -30,7 +30,7 @@ class Wire(asyncio.BufferedProtocol):
 
     @property
     def is_closing(self) -> bool:
-        return self._transport.is_closing()
+        return self.transport.is_closing()
 
     async def read(self, decoder: Decoder[T]) -> T:
         self._decoder = decoder
@@ -44,26 +44,29 @@ class Wire(asyncio.BufferedProtocol):
         try:
             if not decoded.done():
                 self._require_open()
-                self._transport.resume_reading()
+                self.transport.resume_reading()
             return cast(T, await decoded)
         finally:
             # This also keeps asyncio from logging a failure that crossed with a cancellation.
             decoded.cancel()
 
     async def write(self, buffers: list[Buffer]) -> None:
+        self.queue(buffers)
+        await self.writable.wait()
+
+    def queue(self, buffers: list[Buffer]) -> None:
         self._require_open()
-        self._transport.writelines(buffers)
-        await self._writable.wait()
+        self.transport.writelines(buffers)
 
     def close(self) -> None:
         """Close once what was written has been sent."""
-        self._transport.close()
+        self.transport.close()
 
     def abort(self) -> None:
-        self._transport.abort()
+        self.transport.abort()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
+        self.transport = cast(asyncio.Transport, transport)
         self._on_connect(self)
 
     def get_buffer(self, sizehint: int) -> memoryview:
@@ -78,18 +81,18 @@ class Wire(asyncio.BufferedProtocol):
         else:
             # Pausing only when bytes come unasked saves two system calls on most packets.
             self._early += self._spare[:nbytes]
-            self._transport.pause_reading()
+            self.transport.pause_reading()
 
     def connection_lost(self, error: Exception | None) -> None:
-        self._writable.set()
+        self.writable.set()
         if self._decoded is not None and not self._decoded.done():
             self._decoded.set_exception(ConnectionResetError("the peer closed the connection"))
 
     def pause_writing(self) -> None:
-        self._writable.clear()
+        self.writable.clear()
 
     def resume_writing(self) -> None:
-        self._writable.set()
+        self.writable.set()
 
     def _advance(self, count: int | None) -> None:
         self._wanted = None

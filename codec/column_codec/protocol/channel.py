@@ -97,13 +97,15 @@ class Channel:
                     sink.raw(frame)
         return sink.finish()
 
-    def decode(self) -> Decoder[Any]:
-        """The next packet."""
+    def decode(self, only: type | None = None) -> Decoder[Any]:
+        """The next packet. With `only`, any other kind is refused unread."""
         self.source.begin_block()
         code = yield from self.source.varuint()
         if code not in self._incoming:
             raise DecodeError(f"unknown packet code {code}")
         packet_class = self._incoming[code]
+        if only not in (None, packet_class):
+            raise DecodeError(f"unexpected {packet_class.__name__} packet")
         if issubclass(packet_class, blocks.BlockPacket):
             table = yield from self.source.text()
             return packet_class((yield from self._body(packet_class, read_block)), table)

@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from column_client import Connection, ServerError, UsageError
+from column_client import Connection, ServerError
 from column_client.core import Core
 from column_client.links.blocking import BlockingLink
-from column_client.options import Address, Options, parse_address
+from column_client.options import Options
 from column_client.streams import Stream
 from column_codec import Block, Error
 from column_codec.quoting import quote_name
 from column_codec.types import DataType, parse_type
+from column_server import cancellation
 from column_server.cancellation import Cancellation
 from column_server.catalog.table import Table
-from column_server.errors import Code, QueryError, unsupported
+from column_server.errors import Code, QueryError
 from column_server.settings import Settings
 
 
@@ -22,18 +23,10 @@ class RemoteTable(Table):
 
     is_streamed = True
 
-    def __init__(
-        self,
-        address: str,
-        source: str,
-        user: str,
-        password: str,
-        settings: Settings,
-        cancellation: Cancellation,
-    ) -> None:
-        self._address = _allowed(address)
-        self._options = Options(addresses=(self._address,), user=user, password=password)
-        self._cancellation = cancellation
+    def __init__(self, options: Options, source: str, settings: Settings) -> None:
+        self._address = options.addresses[0]
+        self._options = options
+        self._cancellation = cancellation.current.get() or Cancellation()
         self._source = source
         self._settings = settings
         with self._stream(f"DESC TABLE {source}") as blocks:
@@ -74,17 +67,3 @@ class RemoteTable(Table):
             code = error.code if isinstance(error, ServerError | QueryError) else Code.NETWORK_ERROR
             cause = error.message if isinstance(error, ServerError) else error
             raise QueryError(code, f"From {self._address}: {cause}") from error
-
-
-def _allowed(text: str) -> Address:
-    if set(text) & set(",|{"):
-        raise unsupported("remote() with several addresses")
-    try:
-        address = parse_address(text)
-    except UsageError:
-        raise QueryError(Code.BAD_ARGUMENTS, f"{text!r} is not a host:port address") from None
-    if not address.is_loopback:
-        raise QueryError(
-            Code.UNACCEPTABLE_URL, f"remote() reaches loopback addresses only, not {text!r}"
-        )
-    return address

@@ -1,99 +1,180 @@
-"""The answer to one query, as bytes. It is computed as it is pulled, never on the event loop."""
+"""The answer to one query. It runs on a thread of its own, never on the event loop."""
 
-import logging
-from collections.abc import Generator, Iterator
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from column_codec import Block, ConversionError, DecodeError, revisions
+import pyarrow as pa
+
+from column_codec import Block, revisions
 from column_codec.memory import Buffer
 from column_codec.native.frames import Compression
 from column_codec.protocol.block_packets import Data
-from column_codec.protocol.channel import Channel
 from column_codec.protocol.client_packets import COMPLETE, Query
 from column_codec.protocol.records import IMPORTANT
-from column_codec.protocol.server_packets import EndOfStream, Failure
-from column_server.cancellation import Cancellation
-from column_server.catalog import Catalog
+from column_codec.protocol.server_packets import Failure, Progress
+from column_server import cancellation, sql, writes
 from column_server.errors import Code, QueryError, unsupported
 from column_server.explain import explain
-from column_server.operators import Execution, is_streamed, morsels_of
-from column_server.operators.execution import mapped
-from column_server.operators.output import expand, settle
+from column_server.net.client import Client
+from column_server.net.expansion import expanded_size
+from column_server.net.failures import failure_of
+from column_server.net.node import Node
+from column_server.net.turns import Turns
+from column_server.operators import Execution, is_streamed, outgoing
 from column_server.optimizer import optimize
+from column_server.plan import Plan
+from column_server.processes import Process
 from column_server.settings import Settings
-from column_server.sql import bind_query
+from column_server.sql import limits
 
-_log = logging.getLogger(__name__)
 _FROM_A_USER = 1
+_KILL_COLUMNS = "kill_status", "query_id", "user", "query"
 
 
-def answer(
-    query: Query, catalog: Catalog, channel: Channel, cancellation: Cancellation
-) -> Generator[list[Buffer], None, None]:
-    """Encoded packets, of which the last is EndOfStream or a Failure."""
-    try:
-        yield from _blocks(query, catalog, channel, cancellation)
-    except Exception as error:
-        if not cancellation.reason:
-            yield channel.encode(failure_of(error))
+@dataclass
+class Session:
+    """What lasts from one query of a connection to the next."""
+
+    user: str
+    may_write: bool
+    settings: dict[str, str] = field(default_factory=dict)
+
+
+class Answer:
+    def __init__(
+        self, query: Query, session: Session, node: Node, process: Process, client: Client
+    ) -> None:
+        self._query = query
+        self._session = session
+        self._node = node
+        self._process = process
+        self._client = client
+        overseen = None if session.may_write else session.user
+        self._catalog = node.catalog.for_query(lambda: node.processes.of(overseen))
+        self._settings = Settings()
+
+    def give(self, turns: Turns) -> Failure | None:
+        """Sends all but the last packet. It needs a context of its own."""
+        node, process = self._node, self._process
+        cancellation.current.set(process.cancellation)
+        limits.current.set((node.limits.max_query_size, node.limits.max_parser_depth))
+        failure = None
+        with node.processes.listing(process), process.account.charging():
+            try:
+                self._adopt(self._given_settings())
+                limits.check_length(len(self._query.sql))
+                with turns.taking(process.cancellation):
+                    self._respond()
+            except Exception as error:
+                failure = failure_of(process.cancellation.reason or error)
+                process.cancellation.cancel()  # Its tasks may still be on the pool.
+        if failure and process.account.meter.peak > 1 << 26:
+            pa.default_memory_pool().release_unused()
+        node.reports.query_ended(process, failure)
+        return failure
+
+    def _respond(self) -> None:
+        query = self._query
+        if query.stage != COMPLETE:
+            raise unsupported(
+                f"Query stage {query.stage} (aggregate or sort outside a subquery: "
+                "SELECT ... FROM (SELECT * FROM remote(...)))"
+            )
+        if sql.is_write(query.sql):
+            self._require_writes()
+        parameters = {each.name: each.value for each in query.parameters}
+        match sql.bind_statement(query.sql, self._catalog, self._settings, parameters):
+            case sql.BoundQuery() as bound:
+                self._select(bound)
+            case sql.Kill() as kill:
+                self._kill(kill)
+            case sql.SetSettings(values=values):
+                self._settings.updated(values)
+                self._session.settings |= values
+            case sql.UseDatabase():
+                pass
+            case write:
+                self._require_writes()
+                self._adopt(write.settings)
+                rows = writes.perform(write, self._catalog, self._run, self._client.receive)
+                self._process.written_rows = rows
+                self._client.sign_off(Progress(written_rows=rows))
+
+    def _select(self, bound: sql.BoundQuery) -> None:
+        self._adopt(settings := bound.settings)
+        plan, execution = self._prepare(bound.plan)
+        if bound.explain:
+            self._send_whole(explain(plan, execution, analyze=bound.explain == "analyze"))
             return
-    yield channel.encode(EndOfStream())
-
-
-def _blocks(
-    query: Query, catalog: Catalog, channel: Channel, cancellation: Cancellation
-) -> Iterator[list[Buffer]]:
-    if query.stage != COMPLETE:
-        raise unsupported(
-            f"Query stage {query.stage} (aggregate or sort outside a subquery: "
-            "SELECT ... FROM (SELECT * FROM remote(...)))"
+        channel = self._client.channel
+        stays_lazy = (
+            channel.revision >= revisions.REPLICATED
+            and settings.enable_lazy_columns_replication
+            and settings.allow_special_serialization_kinds_in_output_formats
         )
-    parameters = {each.name: each.value for each in query.parameters}
-    bound = bind_query(query.sql, catalog.for_query(cancellation), _settings_of(query), parameters)
-    settings = bound.settings
-    if query.is_compressed:
-        channel.compression = Compression[settings.network_compression_method]
-    plan = optimize(bound.plan, settings)
-    execution = Execution(settings, cancellation, is_streamed(plan))
-    if bound.explain:
-        lines = explain(plan, execution, analyze=bound.explain == "analyze")
-        yield channel.encode(Data(lines.slice(0, 0)), Data(lines))
-        return
-    morsels = morsels_of(plan, execution, execution.to_send)
-    stays_lazy = (
-        channel.revision >= revisions.REPLICATED
-        and settings.enable_lazy_columns_replication
-        and settings.allow_special_serialization_kinds_in_output_formats
-    )
 
-    def encode(block: Block) -> list[Buffer]:
-        return channel.encode(Data(Block(bound.names, block.columns))) if len(block) else []
+        def encode(block: Block) -> tuple[list[Buffer], int, int]:
+            packet = Data(Block(bound.names, block.columns))
+            return channel.encode(packet), len(block), expanded_size(block)
 
-    header = Block(bound.names, [field.type.empty() for field in bound.plan.fields])
-    yield channel.encode(Data(header))
-    sent = (settle if stays_lazy else expand)(morsels, execution)
-    yield from filter(None, execution.run(mapped(sent, encode)))
+        header = Block(bound.names, [field.type.empty() for field in bound.plan.fields])
+        self._client.send(channel.encode(Data(header)))
+        for buffers, rows, size in outgoing(plan, execution, stays_lazy, encode):
+            self._client.send(buffers)
+            self._process.result_rows += rows
+            self._process.expanded_bytes += size
+
+    def _kill(self, kill: sql.Kill) -> None:
+        chosen = {row[:2] for block in self._run(kill.query.plan) for row in block.rows()}
+        victims = [
+            each
+            for each in self._catalog.processes()
+            if (each.query_id, each.user) in chosen and each is not self._process
+        ]
+        for victim in victims if kill.mode != "test" else ():
+            victim.cancellation.cancel(QueryError(Code.QUERY_WAS_CANCELLED, "Query was killed"))
+        while kill.mode == "sync" and not all(victim.is_over for victim in victims):
+            cancellation.check()
+            time.sleep(0.01)
+        status = {"async": "waiting", "sync": "finished", "test": "unknown_status"}[kill.mode]
+        rows = [(status, each.query_id, each.user, each.query) for each in victims]
+        columns = {name: [row[at] for row in rows] for at, name in enumerate(_KILL_COLUMNS)}
+        self._send_whole(Block.from_data(columns, dict.fromkeys(columns, "String")))
+
+    def _run(self, plan: Plan) -> Iterator[Block]:
+        return outgoing(*self._prepare(plan), True, lambda block: block)
+
+    def _prepare(self, plan: Plan) -> tuple[Plan, Execution]:
+        plan = optimize(plan, self._settings)
+        return plan, Execution(self._settings, self._process.cancellation, is_streamed(plan))
+
+    def _send_whole(self, block: Block) -> None:
+        self._client.send(self._client.channel.encode(Data(block.slice(0, 0)), Data(block)))
+        self._process.result_rows = len(block)
+
+    def _require_writes(self) -> None:
+        if not self._session.may_write:
+            raise QueryError(Code.READONLY, f"The user {self._session.user!r} is read-only")
+
+    def _given_settings(self) -> Settings:
+        settings = Settings().updated(self._session.settings)
+        for name, value, flags in self._query.settings:
+            # A ClickHouse that forwards a query adds settings of its own, some marked important.
+            is_optional = self._query.kind != _FROM_A_USER or not flags & IMPORTANT
+            settings = settings.updated({name: value}, ignore_unknown=is_optional)
+        return settings
+
+    def _adopt(self, settings: Settings) -> None:
+        """A query may lower the server's limits, and never raise them."""
+        self._settings = settings
+        process, most = self._process, self._node.limits
+        process.time_limit = _lowest(settings.max_execution_time, most.max_execution_time)
+        process.account.limit = int(_lowest(settings.max_memory_usage, most.max_memory_usage))
+        if self._query.is_compressed:
+            self._client.channel.compression = Compression[settings.network_compression_method]
 
 
-def _settings_of(query: Query) -> Settings:
-    settings = Settings()
-    for name, value, flags in query.settings:
-        # A ClickHouse that forwards a query adds settings of its own, some marked important.
-        is_optional = query.kind != _FROM_A_USER or not flags & IMPORTANT
-        settings = settings.updated({name: value}, ignore_unknown=is_optional)
-    return settings
-
-
-def failure_of(error: Exception) -> Failure:
-    match error:
-        case QueryError():
-            return Failure(error.code, message=str(error))
-        case DecodeError():
-            return Failure(Code.INCORRECT_DATA, message=str(error))
-        case ConversionError():
-            return Failure(Code.CANNOT_CONVERT_TYPE, message=str(error))
-        case MemoryError():
-            return Failure(Code.MEMORY_LIMIT_EXCEEDED, message="The server is out of memory")
-        case RecursionError():
-            return Failure(Code.TOO_DEEP_RECURSION, message="The query is nested too deeply")
-    _log.error("a query met a fault in the server", exc_info=error)
-    return Failure(Code.LOGICAL_ERROR, message=f"A fault in the server: {error!r}")
+def _lowest(*limits: float) -> float:
+    """Zero means no limit."""
+    return min(filter(None, limits), default=0)

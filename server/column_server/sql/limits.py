@@ -1,10 +1,13 @@
 """Bounds on a query's size, so that every later stage may simply recurse."""
 
+from contextvars import ContextVar
+
 from column_server.errors import Code, QueryError
 
-MAX_DEPTH = 100
 MAX_EXPRESSIONS = 50_000
-MAX_QUERY_LENGTH = 262_144
+
+current = ContextVar("limits", default=(1 << 18, 100))
+"""The server's max_query_size and max_parser_depth."""
 
 
 def too_deep() -> QueryError:
@@ -12,13 +15,13 @@ def too_deep() -> QueryError:
 
 
 def check_length(length: int) -> None:
-    if length > MAX_QUERY_LENGTH:
-        message = f"Syntax error: the query is longer than {MAX_QUERY_LENGTH} characters"
+    if length > (most := current.get()[0]):
+        message = f"Syntax error: the query is longer than max_query_size, {most} characters"
         raise QueryError(Code.SYNTAX_ERROR, message)
 
 
 def check_depth(depth: int) -> None:
-    if depth > MAX_DEPTH:
+    if depth > current.get()[1]:
         raise too_deep()
 
 

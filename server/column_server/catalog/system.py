@@ -1,0 +1,118 @@
+"""The tables of the database `system`. Each is made for one query."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from operator import attrgetter, itemgetter
+from typing import TYPE_CHECKING, Any
+
+from column_codec import Block
+from column_codec.types import DataType, parse_type
+from column_server import cancellation
+from column_server.catalog.table import Table
+from column_server.errors import QueryError
+
+if TYPE_CHECKING:
+    from column_server.catalog.catalog import Catalog
+
+
+class _Listing(Table):
+    """A row for each item. A column is a type and a getter, which runs only if it is read."""
+
+    engine = "System"
+
+    def __init__(
+        self, items: Callable[[], Sequence[Any]], **columns: tuple[str, Callable[[Any], object]]
+    ) -> None:
+        self._items = items
+        self._schema = {name: parse_type(type_name) for name, (type_name, _) in columns.items()}
+        self._getters = {name: getter for name, (_, getter) in columns.items()}
+
+    @property
+    def schema(self) -> Mapping[str, DataType]:
+        return self._schema
+
+    @property
+    def estimated_rows(self) -> None:
+        return None
+
+    def scan(self, names: Sequence[str]) -> Iterator[Block]:
+        items = self._items()
+        columns = [self._schema[n].from_python(list(map(self._getters[n], items))) for n in names]
+        yield Block(names, columns, len(items))
+
+
+def _one(catalog: Catalog) -> Table:
+    return _Listing(lambda: [0], dummy=("UInt8", int))
+
+
+def _databases(catalog: Catalog) -> Table:
+    return _Listing(lambda: ["default", "system"], name=("String", str))
+
+
+def _tables(catalog: Catalog) -> Table:
+    def attribute(name: str, if_unreadable: object) -> Callable[[tuple[str, str]], object]:
+        def get(place: tuple[str, str]) -> object:
+            with suppress(QueryError):
+                return getattr(catalog.table(place[1], place[0]), name)
+            cancellation.check()
+            return if_unreadable
+
+        return get
+
+    return _Listing(
+        lambda: _places(catalog),
+        database=("String", itemgetter(0)),
+        name=("String", itemgetter(1)),
+        engine=("String", attribute("engine", "")),
+        total_rows=("Nullable(UInt64)", attribute("estimated_rows", None)),
+    )
+
+
+def _columns(catalog: Catalog) -> Table:
+    def rows() -> list[tuple[object, ...]]:
+        found: list[tuple[object, ...]] = []
+        for database, table in _places(catalog):
+            with suppress(QueryError):  # An unreadable file must not hide the other tables.
+                columns = enumerate(catalog.table(table, database).schema.items(), 1)
+                found += [(database, table, name, kind.name, at) for at, (name, kind) in columns]
+            cancellation.check()
+        return found
+
+    return _Listing(
+        rows,
+        database=("String", itemgetter(0)),
+        table=("String", itemgetter(1)),
+        name=("String", itemgetter(2)),
+        type=("String", itemgetter(3)),
+        position=("UInt64", itemgetter(4)),
+    )
+
+
+def _processes(catalog: Catalog) -> Table:
+    return _Listing(
+        catalog.processes,
+        query_id=("String", attrgetter("query_id")),
+        user=("String", attrgetter("user")),
+        address=("String", attrgetter("address")),
+        elapsed=("Float64", attrgetter("elapsed")),
+        is_cancelled=("UInt8", lambda process: int(process.cancellation.reason is not None)),
+        result_rows=("UInt64", attrgetter("result_rows")),
+        memory_usage=("Int64", attrgetter("account.meter.used")),
+        peak_memory_usage=("Int64", attrgetter("account.meter.peak")),
+        query=("String", attrgetter("query")),
+    )
+
+
+def _places(catalog: Catalog) -> list[tuple[str, str]]:
+    return [(each, name) for each in ("default", "system") for name in catalog.table_names(each)]
+
+
+SYSTEM_TABLES: Mapping[str, Callable[[Catalog], Table]] = {
+    "columns": _columns,
+    "databases": _databases,
+    "one": _one,
+    "processes": _processes,
+    "tables": _tables,
+}

@@ -1,0 +1,71 @@
+"""Puts a server together from its arguments and its config, and runs it."""
+
+import gc
+import resource
+import ssl
+import sys
+from collections import ChainMap
+from collections.abc import Sequence
+from contextlib import closing, nullcontext, suppress
+from pathlib import Path
+
+import uvloop
+
+from column_client.options import Address
+from column_codec import Error
+from column_server.catalog import Catalog, demo_tables, find_tables
+from column_server.catalog.peers import Peers
+from column_server.config import Config, Tls
+from column_server.memory import Cache
+from column_server.net.listener import Listener
+from column_server.net.node import Node
+from column_server.net.users import Users
+from column_server.store import Store
+
+_FRAMES_PER_LEVEL = 10
+
+
+def run(
+    config: Config,
+    address: Address,
+    paths: Sequence[Path],
+    store_path: Path | None,
+    *,
+    has_demo: bool,
+    allows_no_password: bool,
+) -> None:
+    users = Users(config.users)
+    if users.without_password and not (address.is_loopback or allows_no_password):
+        raise Error(
+            f"the user {users.without_password[0]!r} has no password, and {address.host!r} is not "
+            "a loopback address: set passwords in --config, or pass --allow-no-password"
+        )
+    tls = _tls_context(config.tls) if config.tls else None
+    peers = Peers(config.peers, allows_loopback=address.is_loopback)
+    cache = Cache(config.limits.cache_capacity)
+    served = find_tables(paths, config.tables, cache)
+    if has_demo:
+        served = ChainMap(served, demo_tables())  # type: ignore[arg-type]
+    with closing(Store(store_path, cache)) if store_path else nullcontext() as store:
+        node = Node(config, users, Catalog(served, store, peers), cache)
+        _tune_process(config)
+        uvloop.run(Listener(node).run(address, tls, config.metrics))
+
+
+def _tls_context(tls: Tls) -> ssl.SSLContext:
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(tls.cert_file, tls.key_file, password="")
+    except OSError as error:
+        raise Error(f"cannot load {tls.cert_file!r} and {tls.key_file!r}: {error}") from None
+    return context
+
+
+def _tune_process(config: Config) -> None:
+    # The event loop waits this long for each thread that is busy in Python.
+    sys.setswitchinterval(0.001)
+    sys.setrecursionlimit(max(1000, config.limits.max_parser_depth * _FRAMES_PER_LEVEL))
+    gc.freeze()  # A full collection would stop every thread to walk the imported modules.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

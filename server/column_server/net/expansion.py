@@ -1,0 +1,34 @@
+"""What a block stands for, cheaply enough to be logged for every query."""
+
+from functools import cache
+
+import numpy as np
+
+from column_codec import Block
+from column_codec.columns import Column, FixedColumn, Index, ReplicatedColumn, StringColumn
+from column_codec.memory import Array
+
+_SAMPLED_ROWS = 512
+
+
+def expanded_size(block: Block) -> int:
+    """Exact for plain columns and small blocks, and from a sample of the rows otherwise."""
+    return sum(map(_size, block.columns))
+
+
+def _size(column: Column) -> int:
+    if isinstance(column, FixedColumn | StringColumn):
+        return column.nbytes
+    if len(column) <= _SAMPLED_ROWS:
+        return column.expanded_nbytes
+    rows = Index.checked((_places() * len(column)).astype(np.int64), len(column))
+    if isinstance(column, ReplicatedColumn):
+        sample = column.nested.gather(column.index.take(rows))
+    else:
+        sample = column.gather(rows)
+    return sample.expanded_nbytes * len(column) // _SAMPLED_ROWS
+
+
+@cache
+def _places() -> Array:
+    return np.sort(np.random.default_rng(0).random(_SAMPLED_ROWS))

@@ -1,0 +1,36 @@
+"""What all connections share."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+from column_server.catalog import Catalog
+from column_server.config import Config
+from column_server.memory import Cache, Ledger
+from column_server.net.reports import Reports
+from column_server.net.turns import Turns
+from column_server.net.users import Users
+from column_server.processes import Processes
+
+_OVERSIGHT = re.compile(r"\A\s*KILL\b|\bPROCESSLIST\b|\bsystem\W{1,3}processes\b", re.IGNORECASE)
+_OVERSEERS = 4
+
+
+class Node:
+    def __init__(self, config: Config, users: Users, catalog: Catalog, cache: Cache) -> None:
+        self.users = users
+        self.catalog = catalog
+        self.limits = limits = config.limits
+        self.ledger = Ledger(limits.max_server_memory_usage, cache)
+        self._turns = Turns(limits.max_concurrent_queries, limits)
+        self._overseers_turns = Turns(_OVERSEERS, limits)
+        self.processes = Processes()
+        self.drivers = ThreadPoolExecutor(limits.max_connections, "query")
+        """A thread for each query, so that one that waits holds up no other."""
+        self.reports = reports = Reports()
+        reports.gauge("queries_running", "Queries begun and not ended", self.processes.__len__)
+        reports.gauge("queries_queued", "Queries waiting for a turn", lambda: self._turns.waiting)
+        reports.gauge("cache_bytes", "Size of the kept columns", lambda: cache.nbytes)
+
+    def turns_for(self, sql: str) -> Turns:
+        """A full server can still be looked at and relieved, through a short line of its own."""
+        return self._overseers_turns if _OVERSIGHT.search(sql, 0, 1000) else self._turns
