@@ -20,7 +20,7 @@ class RecordingCatalog(Catalog):
         super().__init__({"orders": TABLE})
         self.remotes = []
 
-    def remote(self, address, source, user, password, settings):
+    def remote(self, address, source, user, password, settings, is_secure):
         self.remotes.append((address, source, user, password))
         return TABLE
 
@@ -38,14 +38,14 @@ def failure(sql):
 @pytest.mark.parametrize(
     ("arguments", "source", "user", "password"),
     [
-        ("db, t", "`db`.`t`", "default", ""),
-        ("'db', 't', 'me'", "`db`.`t`", "me", ""),
+        ("db, t", "`db`.`t`", None, None),
+        ("'db', 't', 'me'", "`db`.`t`", "me", None),
         ("db.t, 'me', 'it''s'", "`db`.`t`", "me", "it's"),
-        ("'db.t', 'me'", "`db`.`t`", "me", ""),
-        ("t", "`default`.`t`", "default", ""),
-        ("default, `a\\`; b`", "`default`.`a\\`; b`", "default", ""),
-        ("`a.b`.`c.d`", "`a.b`.`c.d`", "default", ""),
-        ("system.one", "`system`.`one`", "default", ""),
+        ("'db.t', 'me'", "`db`.`t`", "me", None),
+        ("t", "`default`.`t`", None, None),
+        ("default, `a\\`; b`", "`default`.`a\\`; b`", None, None),
+        ("`a.b`.`c.d`", "`a.b`.`c.d`", None, None),
+        ("system.one", "`system`.`one`", None, None),
         ("view(SELECT 1), 'me', 'x'", "view(SELECT 1)", "me", "x"),
     ],
 )

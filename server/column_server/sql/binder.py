@@ -8,7 +8,7 @@ from column_server.catalog import Catalog
 from column_server.catalog.numbers import Numbers
 from column_server.catalog.table import Table
 from column_server.errors import Code, QueryError, unsupported
-from column_server.expressions import Constant, Field
+from column_server.expressions import Constant, Expression, Field
 from column_server.plan import Distinct, Plan, Project, Scan, Union
 from column_server.sql.clauses import ClauseBinder
 from column_server.sql.context import Context, Enclosing, NamedPlan, Relation, Shared
@@ -31,13 +31,6 @@ from column_server.sql.syntax import (
 _COST_OF_A_QUERY = 20
 # These say what a query means, not how to run it, so they end with their subquery.
 _LOCAL_SETTINGS = {"join_use_nulls", "session_timezone"}
-
-
-def check_database(name: str | None) -> None:
-    if name not in (None, DATABASE):
-        raise QueryError(
-            Code.UNKNOWN_DATABASE, f"Unknown database {name!r}. The only one is {DATABASE!r}"
-        )
 
 
 class Binder:
@@ -71,6 +64,14 @@ class Binder:
     def scan(self, table: Table, label: str = "") -> NamedPlan:
         columns = {self._new_field(name, kind): name for name, kind in table.schema.items()}
         return NamedPlan(Scan(table, columns, label=label), list(columns.values()))
+
+    def value(self, node: Node, context: Context) -> Expression:
+        """An expression that reads no table."""
+        expressions = ExpressionBinder(Select((node,)), context, self._shared)
+        bound = expressions.bind(node, Scope((), (), ())).expression
+        if expressions.deferred.parts:
+            raise unsupported("A subquery, an aggregate or arrayJoin in VALUES")
+        return bound
 
     def _union(self, union: UnionOf, context: Context) -> NamedPlan:
         context = context.inside(Enclosing({each.alias: each.node for each in union.with_.aliases}))
@@ -138,10 +139,10 @@ class Binder:
             case TableName(None, name) if defined := context.maybe_table(name):
                 return self._source(*defined)
             case TableName(database, name):
-                check_database(database)
-                return self.scan(self._stored(name, context), name + suffix)
-            case Remote(address, text, user, password):
-                table = self._catalog.remote(address, text, user, password, context.settings)
+                return self.scan(self._stored(name, database, context), name + suffix)
+            case Remote(address, text, user, password, is_secure=is_secure):
+                settings = context.settings
+                table = self._catalog.remote(address, text, user, password, settings, is_secure)
                 return self.scan(table, f"remote({address}){suffix}")
             case NumbersCall(arguments):
                 return self.scan(self._numbers(arguments, context), "numbers" + suffix)
@@ -149,9 +150,9 @@ class Binder:
                 next(self._shared.subquery_numbers)
                 return self.query(subquery, context)
 
-    def _stored(self, name: str, context: Context) -> Table:
+    def _stored(self, name: str, database: str | None, context: Context) -> Table:
         try:
-            return self._catalog.table(name)
+            return self._catalog.table(name, database)
         except QueryError as error:
             defined = (each for tables in context.tables for each in tables)
             if error.code != Code.UNKNOWN_TABLE or not (hint := suggestion(name, defined)):
@@ -197,8 +198,10 @@ def _check_aliases(sources: Sequence[Source]) -> None:
 def _relations(sources: Sequence[Source], inputs: Sequence[NamedPlan]) -> list[Relation]:
     origins = []
     for position, source in enumerate(sources):
-        table = source.table.name if isinstance(source.table, TableName) else None
-        origins.append(Origin(position, source.alias, table, frozenset(inputs[position].names)))
+        origin = Origin(position, source.alias, None, frozenset(inputs[position].names))
+        if isinstance(table := source.table, TableName):
+            origin = replace(origin, table=table.name, database=table.database or DATABASE)
+        origins.append(origin)
     relations = []
     for origin, (plan, names) in zip(origins, inputs, strict=True):
         columns = [ScopeColumn(origin, *pair) for pair in zip(names, plan.fields, strict=True)]

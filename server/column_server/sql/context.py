@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from column_server.expressions import Expression, Field
 from column_server.plan import Plan
@@ -28,6 +28,17 @@ def call_name(function: str, arguments: Sequence[Named]) -> str:
 class NamedPlan(NamedTuple):
     plan: Plan
     names: list[str]
+
+
+@dataclass(frozen=True)
+class BoundQuery:
+    plan: Plan
+    names: list[str]
+    """One for each of the plan's fields. They may repeat."""
+    settings: Settings
+    """After the query's SETTINGS clauses."""
+    explain: Literal["plan", "analyze"] | None = None
+    """If set, the answer describes the plan instead of being its rows."""
 
 
 class Relation(NamedTuple):

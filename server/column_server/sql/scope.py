@@ -14,6 +14,7 @@ from column_server.expressions import Expression, Field, fields_of
 from column_server.sql.syntax import Name
 
 DATABASE = "default"
+DATABASES = (DATABASE, "system")
 
 Qualifier = tuple[str, ...]
 
@@ -36,12 +37,13 @@ class Origin:
     alias: str | None
     table: str | None
     names: frozenset[str]
+    database: str = DATABASE
 
     @cached_property
     def qualifiers(self) -> tuple[Qualifier, ...]:
         """What may precede a column's name. Results use the first that tells it apart."""
         by_alias = () if self.alias is None else ((self.alias,),)
-        by_name = () if self.table is None else ((self.table,), (DATABASE, self.table))
+        by_name = () if self.table is None else ((self.table,), (self.database, self.table))
         return (*by_alias, *by_name)
 
 
@@ -89,8 +91,8 @@ class Scope:
         for matches in self._readings(name):
             if not matches:
                 continue
-            table = matches[0].origin.table
-            if table and all(column.origin.table == table for column in matches):
+            tables = {(column.origin.database, column.origin.table) for column in matches}
+            if matches[0].origin.table and len(tables) == 1:
                 # A table joined to itself: the copy without an alias, or else the first.
                 return min(matches, key=lambda column: column.origin.alias is not None)
             if matches[0].origin != matches[-1].origin and not self._prefers_left:
@@ -160,6 +162,11 @@ class Scope:
             known += [".".join((*q, c.name)) for c in self.columns for q in c.origin.qualifiers]
         hint = suggestion(str(name), known)
         return QueryError(Code.UNKNOWN_IDENTIFIER, f"Unknown column {str(name)!r}{hint}")
+
+
+def unknown_database(name: str) -> QueryError:
+    known = " and ".join(map(repr, DATABASES))
+    return QueryError(Code.UNKNOWN_DATABASE, f"Unknown database {name!r}. There are {known}")
 
 
 def suggestion(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:

@@ -1,21 +1,26 @@
-"""Turns any statement into a plan. DESCRIBE and SHOW read a table made for the occasion."""
+"""Binds any statement. DESCRIBE, SHOW and EXISTS read a table made for the occasion."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import partial
 
+from column_client.statements import first_words
 from column_codec import Block
+from column_codec.types.numbers import UINT8
 from column_codec.types.strings import STRING
 from column_server.catalog import Catalog
 from column_server.catalog.table import MemoryTable
+from column_server.errors import unsupported
 from column_server.optimizer.tree import inputs
 from column_server.plan import Plan
 from column_server.settings import Settings
-from column_server.sql import limits
-from column_server.sql.binder import Binder, check_database
-from column_server.sql.context import Context, NamedPlan
-from column_server.sql.parsing import parse
-from column_server.sql.syntax import Describe, Explain, Select, ShowTables, Statement, UnionOf
+from column_server.sql import limits, syntax
+from column_server.sql.binder import Binder
+from column_server.sql.context import BoundQuery, Context, NamedPlan
+from column_server.sql.parsing import PROCESSES, is_write, parse
+from column_server.sql.scope import DATABASE, DATABASES, unknown_database
+from column_server.sql.syntax import SetSettings, UseDatabase
+from column_server.sql.writes import Write, WriteBinder
 
 _BLANK_IN_DESCRIBE = (
     "default_type",
@@ -27,44 +32,76 @@ _BLANK_IN_DESCRIBE = (
 
 
 @dataclass(frozen=True)
-class BoundQuery:
-    plan: Plan
-    names: list[str]
-    """One for each of the plan's fields. They may repeat."""
-    settings: Settings
-    """After the query's SETTINGS clauses."""
-    explain: Literal["plan", "analyze"] | None = None
-    """If set, the answer describes the plan instead of being its rows."""
+class Kill:
+    query: BoundQuery
+    """Selects `query_id, user, query` of the queries to stop."""
+    mode: syntax.KillMode
+
+
+def bind_statement(
+    text: str, catalog: Catalog, settings: Settings, parameters: Mapping[str, str] | None = None
+) -> BoundQuery | Write | Kill | SetSettings | UseDatabase:
+    """Raises only QueryError. It may block, to read the schema of a file or a remote table."""
+    try:
+        return _bind(parse(text, parameters or {}), catalog, settings, parameters or {})
+    except RecursionError:
+        raise limits.too_deep() from None
 
 
 def bind_query(
     text: str, catalog: Catalog, settings: Settings, parameters: Mapping[str, str] | None = None
 ) -> BoundQuery:
-    """Raises only QueryError. It may block, to read the schema of a file or a remote table."""
-    limits.check_length(len(text))
-    try:
-        query = _bind(parse(text, parameters or {}), catalog, settings)
-    except RecursionError:
-        raise limits.too_deep() from None
-    _check_plan_depth(query.plan, 0)
-    return query
+    """`bind_statement`, for a statement that only gives rows."""
+    if not is_write(text):
+        bound = bind_statement(text, catalog, settings, parameters)
+        if isinstance(bound, BoundQuery):
+            return bound
+    raise unsupported(f"{first_words(text)[0]} in place of a query")
 
 
-def _bind(statement: Statement, catalog: Catalog, settings: Settings) -> BoundQuery:
+def _bind(
+    statement: syntax.Statement, catalog: Catalog, settings: Settings, parameters: Mapping[str, str]
+) -> BoundQuery | Write | Kill | SetSettings | UseDatabase:
+    match statement:
+        case syntax.Create() | syntax.InsertInto() | syntax.Removal():
+            return WriteBinder(catalog, parameters, partial(_query, catalog)).bind(
+                statement, settings
+            )
+        case syntax.KillQuery(where, mode):
+            items = tuple(syntax.Name((name,)) for name in ("query_id", "user", "query"))
+            select = syntax.Select(items, source=PROCESSES, where=where)
+            return Kill(_query(catalog, select, settings), mode)
+        case SetSettings(values):
+            settings.updated(values)
+            return statement
+        case UseDatabase(name):
+            if name not in DATABASES:
+                raise unknown_database(name)
+            if name != DATABASE:
+                raise unsupported(f"USE of any database but {DATABASE!r}")
+            return statement
+    return _query(catalog, statement, settings)
+
+
+def _query(catalog: Catalog, statement: syntax.Reading, settings: Settings) -> BoundQuery:
     binder = Binder(catalog)
     match statement:
-        case Explain(query, analyze):
-            return replace(
-                _bind(query, catalog, settings), explain="analyze" if analyze else "plan"
-            )
-        case Select() | UnionOf():
+        case syntax.Explain(query, analyze):
+            bound = _query(catalog, query, settings)
+            return replace(bound, explain="analyze" if analyze else "plan")
+        case syntax.Select() | syntax.UnionOf():
             result = binder.query(statement, Context(settings))
             settings = settings.updated({**binder.execution_settings, **statement.settings})
-        case Describe(query):
+        case syntax.Describe(query):
             result = binder.scan(_description(binder.query(query, Context(settings))))
-        case ShowTables(database):
-            check_database(database)
-            result = binder.scan(_text_table({"name": sorted(catalog.table_names())}))
+        case syntax.ShowTables(database):
+            result = binder.scan(_text_table({"name": catalog.table_names(database)}))
+        case syntax.ShowDatabases():
+            result = binder.scan(_text_table({"name": DATABASES}))
+        case syntax.Exists(syntax.TableName(database, name)):
+            exists = database in (None, *DATABASES) and name in catalog.table_names(database)
+            result = binder.scan(MemoryTable(Block(["result"], [UINT8.from_python([int(exists)])])))
+    _check_plan_depth(result.plan, 0)
     return BoundQuery(result.plan, result.names, settings)
 
 

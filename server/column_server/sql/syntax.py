@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import typing
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -10,6 +11,7 @@ from typing import TypeAlias
 from column_server.plan import JoinKind
 
 Value: TypeAlias = bool | int | float | str | bytes | list["Value"] | None
+KillMode: TypeAlias = typing.Literal["async", "sync", "test"]
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,9 @@ class Remote:
     address: str
     source: str
     """SQL for the other node: a quoted table name, or `view(...)` as it was written."""
-    user: str = "default"
-    password: str = field(default="", repr=False)
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+    is_secure: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -191,4 +194,73 @@ class ShowTables:
     database: str | None
 
 
-Statement: TypeAlias = Query | Describe | Explain | ShowTables
+@dataclass(frozen=True)
+class ShowDatabases:
+    pass
+
+
+@dataclass(frozen=True)
+class Exists:
+    table: TableName
+
+
+Reading: TypeAlias = Query | Describe | Explain | ShowTables | ShowDatabases | Exists
+
+
+@dataclass(frozen=True)
+class ColumnDefinition:
+    name: str
+    type_name: str
+    is_nullable: bool | None
+    """None with neither NULL nor NOT NULL."""
+
+
+@dataclass(frozen=True)
+class Create:
+    table: TableName
+    columns: tuple[ColumnDefinition, ...]
+    keys: tuple[Node, ...]
+    """Of ORDER BY and PRIMARY KEY."""
+    query: Query | None
+    if_not_exists: bool
+    or_replace: bool
+
+
+@dataclass(frozen=True)
+class InsertInto:
+    table: TableName
+    columns: tuple[str, ...]
+    settings: Mapping[str, str]
+    rows: Query | list[list[str]] | None
+    """A list has the text of each value. None if the client is to send blocks."""
+
+
+@dataclass(frozen=True)
+class Removal:
+    """TRUNCATE or DROP."""
+
+    table: TableName
+    if_exists: bool
+    keeps_table: bool
+
+
+Writing: TypeAlias = Create | InsertInto | Removal
+
+
+@dataclass(frozen=True)
+class KillQuery:
+    where: Node
+    mode: KillMode
+
+
+@dataclass(frozen=True)
+class SetSettings:
+    values: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class UseDatabase:
+    name: str
+
+
+Statement: TypeAlias = Reading | Writing | KillQuery | SetSettings | UseDatabase

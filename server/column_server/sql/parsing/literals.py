@@ -35,7 +35,7 @@ def unescape_bare(text: str, mark: bytes = b"") -> str | bytes:
 
 def unescape_text(quoted: str) -> str:
     if isinstance(text := unescape(quoted), bytes):
-        raise syntax_error(f"{text!r} is not UTF-8")
+        raise syntax_error("a name or a type is not UTF-8")
     return text
 
 

@@ -40,7 +40,7 @@ def substitute(text: str, parameters: Mapping[str, str]) -> str:
         try:
             literal = _literal(_unquoted(parameters[name]), type_name)
         except ValueError:
-            message = f"The value of the parameter {name!r} is not of type {type_name!r}"
+            message = f"The value of the parameter {name!r} is not of type {_masked(type_name)!r}"
             raise QueryError(Code.BAD_QUERY_PARAMETER, message) from None
         pieces += [text[done:start], literal]
         done = stop
@@ -55,10 +55,15 @@ def _placeholders(text: str) -> Iterator[tuple[int, int, str, str]]:
         elif token.token_type is T.R_BRACE and opened is not None:
             if at > opened + 3 and tokens[opened + 2].token_type is T.COLON:
                 brace, name, _, first = tokens[opened : opened + 4]
-                if name.token_type not in (T.STRING, T.NUMBER):
+                if name.token_type not in (T.STRING, T.HEREDOC_STRING, T.NUMBER):
                     type_name = text[first.start : tokens[at - 1].end + 1]
                     yield brace.start, token.end + 1, name.text, type_name
             opened = None
+
+
+def _masked(type_name: str) -> str:
+    """Up to its first quote: in braces that were not meant as a parameter, anything may follow."""
+    return re.sub(r"(?s)['\"`$].*", "...", type_name)
 
 
 def _unquoted(value: str) -> str:
@@ -72,7 +77,7 @@ def _literal(value: str, type_name: str) -> str:
             raise ValueError(value)
         return quote_name(value)
     if re.search(r"\b(Map|Tuple)\s*\(", type_name):
-        raise unsupported(f"A parameter of type {type_name}")
+        raise unsupported(f"A parameter of type {_masked(type_name)}")
     if re.match(r"Array\s*\(", type_name):
         literal = " ".join(_parts(value, type_name))
     elif "Nullable" in type_name and value in (r"\N", r"\N" if "String" in type_name else "NULL"):

@@ -3,6 +3,7 @@
 from sqlglot import exp
 from sqlglot.errors import ParseError
 from sqlglot.tokenizer_core import Token
+from sqlglot.tokenizer_core import TokenType as T
 
 from column_server.errors import Code, QueryError, unsupported
 from column_server.plan import JoinKind
@@ -10,8 +11,15 @@ from column_server.sql import syntax
 from column_server.sql.limits import too_deep
 from column_server.sql.parsing.expressions import convert, function_name
 from column_server.sql.parsing.remote import convert_remote, view_text
-from column_server.sql.parsing.strict import allow_only, identifier, refusal, syntax_error
-from column_server.sql.parsing.tokens import CALL_MARK, DIALECT, QUERY_OPENERS, disguise, tokenize
+from column_server.sql.parsing.strict import allow_only, identifier, refusal, shown, syntax_error
+from column_server.sql.parsing.tokens import (
+    CALL_MARK,
+    DIALECT,
+    QUERY_OPENERS,
+    disguise,
+    stand_in,
+    tokenize,
+)
 
 _SELECT_PARTS = (
     *("with_", "distinct", "expressions", "from_", "joins", "where", "group", "having", "order"),
@@ -26,11 +34,19 @@ def parse_tree(tokens: list[Token], text: str) -> exp.Expr:
         if isinstance(error.__cause__, RecursionError):
             raise too_deep() from None
         place = error.errors[0]
-        near = place["highlight"][:40]
-        raise syntax_error(f"line {place['line']}, column {place['col']}, near {near!r}") from None
+        near = shown(place["highlight"])
+        raise syntax_error(f"line {place['line']}, column {place['col']}, near {near}") from None
     if tree is None or others:
         raise syntax_error("only one statement is allowed")
     return tree
+
+
+def parse_expression(tokens: list[Token], text: str) -> syntax.Node:
+    """In parentheses, so that no clause can follow it."""
+    opening = [stand_in(tokens[0], kind) for kind in (T.SELECT, T.L_PAREN)]
+    tree = parse_tree([*opening, *tokens, stand_in(tokens[-1], T.R_PAREN)], text)
+    allow_only(tree, "expressions")
+    return convert(tree.expressions[0])
 
 
 def convert_query(node: exp.Expr) -> syntax.Query:
@@ -189,13 +205,13 @@ def _table(node: exp.Table) -> syntax.TableName | syntax.Remote | syntax.Numbers
         if not (tokens := tokenize(text)) or tokens[0].token_type not in QUERY_OPENERS:
             raise syntax_error("view() takes a SELECT")
         return convert_query(parse_tree(tokens, text))
-    if (name := function_name(node.this)) == "remote":
-        return convert_remote(node.this.expressions)
+    if (name := function_name(node.this)) in ("remote", "remoteSecure"):
+        return convert_remote(node.this.expressions, is_secure=name == "remoteSecure")
     if name == "numbers":
         return syntax.NumbersCall(tuple(map(convert, node.this.expressions)))
     raise QueryError(
         Code.UNKNOWN_FUNCTION,
-        f"Unknown table function {name!r}. There are numbers(), remote() and view()",
+        f"Unknown table function {name!r}. There are numbers, remote, remoteSecure and view",
     )
 
 

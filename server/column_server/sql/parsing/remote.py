@@ -19,7 +19,7 @@ def view_text(node: exp.Expr) -> str | None:
     return None
 
 
-def convert_remote(arguments: Sequence[exp.Expr]) -> Remote:
+def convert_remote(arguments: Sequence[exp.Expr], *, is_secure: bool) -> Remote:
     if len(arguments) < 2:
         raise QueryError(Code.NUMBER_OF_ARGUMENTS_DOESNT_MATCH, _USAGE)
     address, first, *rest = arguments
@@ -33,7 +33,7 @@ def convert_remote(arguments: Sequence[exp.Expr]) -> Remote:
         source = ".".join(map(quote_name, parts))
     if len(rest) > 2:
         raise QueryError(Code.NUMBER_OF_ARGUMENTS_DOESNT_MATCH, _USAGE)
-    return Remote(_text(address), source, *map(_text, rest))
+    return Remote(_text(address), source, *map(_text, rest), is_secure=is_secure)
 
 
 def _text(argument: exp.Expr) -> str:

@@ -6,22 +6,58 @@ from itertools import takewhile
 from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
 
-from column_server.errors import unsupported
+from column_server.errors import QueryError, unsupported
 from column_server.sql import syntax
+from column_server.sql.limits import check_length
+from column_server.sql.parsing.cursor import Cursor
 from column_server.sql.parsing.parameters import substitute
-from column_server.sql.parsing.queries import convert_query, parse_tree
+from column_server.sql.parsing.queries import convert_query, parse_expression, parse_tree
 from column_server.sql.parsing.strict import allow_only, syntax_error
 from column_server.sql.parsing.tokens import QUERY_OPENERS, stand_in, tokenize
+from column_server.sql.parsing.writes import is_write, parse_write, split_data
 
 _OTHER_STATEMENTS = {
-    *("ALTER", "ATTACH", "BACKUP", "BEGIN", "CHECK", "COMMIT", "CREATE", "DELETE", "DETACH"),
-    *("DROP", "EXCHANGE", "EXISTS", "GRANT", "INSERT", "KILL", "OPTIMIZE", "RENAME"),
-    *("RESTORE", "REVOKE", "ROLLBACK", "SET", "SYSTEM", "TRUNCATE", "UPDATE", "USE"),
+    *("ALTER", "ATTACH", "BACKUP", "BEGIN", "CHECK", "COMMIT", "DELETE", "DETACH", "EXCHANGE"),
+    *("GRANT", "OPTIMIZE", "RENAME", "REPLACE", "RESTORE", "REVOKE", "ROLLBACK", "SYSTEM"),
+    *("UNDROP", "UPDATE"),
 }
+_KILL_MODES: dict[str, syntax.KillMode] = {"ASYNC": "async", "SYNC": "sync", "TEST": "test"}
+PROCESSES = syntax.Source(syntax.TableName("system", "processes"))
 
 
 def parse(text: str, parameters: Mapping[str, str]) -> syntax.Statement:
+    text, data = split_data(text)
+    check_length(len(text))
+    writes = is_write(text)
     text = substitute(text, parameters)
+    tokens = _one_statement(text)
+    first, cursor = tokens[0], Cursor(tokens, text)
+    if writes:
+        return parse_write(cursor, data)
+    if first.token_type in QUERY_OPENERS:
+        return convert_query(parse_tree(tokens, text))
+    if first.token_type in (T.DESC, T.DESCRIBE):
+        return _describe(tokens, text)
+    if cursor.word() == "SHOW":
+        return _show(text[first.end + 1 :].rstrip("; \t\r\n"))
+    if cursor.word() == "EXPLAIN":
+        return _explain(text[first.end + 1 :], parameters)
+    cursor.refuse(_OTHER_STATEMENTS)
+    statement = _short_statement(cursor)
+    cursor.expect_end()
+    return statement
+
+
+def parse_value(text: str, parameters: Mapping[str, str]) -> syntax.Node:
+    """One expression of VALUES."""
+    check_length(len(text))
+    text = substitute(text, parameters)
+    if not (tokens := tokenize(text)):
+        raise syntax_error("a value is missing")
+    return parse_expression(tokens, text)
+
+
+def _one_statement(text: str) -> list[Token]:
     tokens = tokenize(text)
     while tokens and tokens[-1].token_type is T.SEMICOLON:
         tokens.pop()
@@ -29,18 +65,34 @@ def parse(text: str, parameters: Mapping[str, str]) -> syntax.Statement:
         raise syntax_error("the query is empty")
     if any(token.token_type is T.SEMICOLON for token in tokens):
         raise syntax_error("only one statement is allowed")
-    first = tokens[0]
-    if first.token_type in QUERY_OPENERS:
-        return convert_query(parse_tree(tokens, text))
-    if first.token_type in (T.DESC, T.DESCRIBE):
-        return _describe(tokens, text)
-    if first.token_type is T.SHOW:
-        return _show(tokenize(text[first.end + 1 :].rstrip("; \t\r\n")))
-    if first.text.upper() == "EXPLAIN":
-        return _explain(text[first.end + 1 :], parameters)
-    if first.text.upper() in _OTHER_STATEMENTS:
-        raise unsupported(first.text.upper())
-    raise syntax_error(f"no statement begins with {first.text[:40]!r}")
+    for into, outfile, path in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        is_to_file = into.token_type is T.INTO and outfile.text.upper() == "OUTFILE"
+        if is_to_file and path.token_type is T.STRING:
+            raise unsupported("INTO OUTFILE")
+    return tokens
+
+
+def _short_statement(cursor: Cursor) -> syntax.Statement:
+    if cursor.accept("USE"):
+        return syntax.UseDatabase(cursor.name())
+    if cursor.accept("SET"):
+        cursor.refuse(["ROLE", "DEFAULT ROLE", "TRANSACTION"], "SET {}")
+        return syntax.SetSettings(cursor.settings())
+    if cursor.accept("EXISTS"):
+        if cursor.word(1) not in ("", "."):
+            cursor.refuse(["DATABASE", "DICTIONARY", "TEMPORARY", "VIEW"], "EXISTS {}")
+            cursor.accept("TABLE")
+        return syntax.Exists(cursor.table_name())
+    if cursor.accept("KILL"):
+        cursor.refuse(["MUTATION", "TRANSACTION"], "KILL {}")
+        cursor.expect("QUERY")
+        cursor.refuse(["ON CLUSTER"])
+        cursor.expect("WHERE")
+        where = cursor.expression({*_KILL_MODES, "FORMAT", "SETTINGS"})
+        mode = next((mode for word, mode in _KILL_MODES.items() if cursor.accept(word)), "async")
+        cursor.refuse(["FORMAT", "SETTINGS"], "KILL with {}")
+        return syntax.KillQuery(where, mode)
+    raise cursor.unexpected("a statement")
 
 
 def _describe(tokens: list[Token], text: str) -> syntax.Describe:
@@ -55,22 +107,33 @@ def _describe(tokens: list[Token], text: str) -> syntax.Describe:
     return syntax.Describe(convert_query(tree))
 
 
-def _show(tokens: list[Token]) -> syntax.ShowTables:
-    match [token.text.upper() for token in tokens]:
-        case ["TABLES"]:
+def _show(text: str) -> syntax.Reading:
+    cursor = Cursor(tokenize(text), text)
+    match [cursor.word(ahead) for ahead in range(4)]:
+        case ["TABLES", "", *_]:
             return syntax.ShowTables(None)
-        case ["TABLES", "FROM" | "IN", _]:
-            return syntax.ShowTables(tokens[2].text)
+        case ["TABLES", "FROM" | "IN" as word, _, ""]:
+            cursor.accept("TABLES", word)
+            return syntax.ShowTables(cursor.name())
+        case ["DATABASES", "", *_]:
+            return syntax.ShowDatabases()
+        case ["PROCESSLIST", "", *_]:
+            oldest_first = syntax.Ordering(syntax.Name(("elapsed",)), True, False)
+            return syntax.Select((syntax.Star(),), source=PROCESSES, order_by=(oldest_first,))
         case words:
-            raise unsupported(" ".join(["SHOW", *words[:2]]))
+            raise _refusal("SHOW", words)
+
+
+def _refusal(verb: str, words: list[str]) -> QueryError:
+    return unsupported(" ".join([verb, *takewhile(str.isidentifier, words[:2])])[:40])
 
 
 def _explain(text: str, parameters: Mapping[str, str]) -> syntax.Explain:
     tokens = tokenize(text)
     opening = list(takewhile(lambda token: token.token_type not in QUERY_OPENERS, tokens))
-    words = [token.text.upper() for token in opening]
+    words = [text[token.start : token.end + 1].upper() for token in opening]
     if words not in ([], ["PLAN"], ["ANALYZE"]):
-        raise unsupported(" ".join(["EXPLAIN", *words[:2]])[:40])
+        raise _refusal("EXPLAIN", words)
     query = parse(text[opening[0].end + 1 :] if opening else text, parameters)
     assert isinstance(query, syntax.Query)
     return syntax.Explain(query, analyze=words == ["ANALYZE"])

@@ -31,6 +31,11 @@ def syntax_error(message: str) -> QueryError:
     return QueryError(Code.SYNTAX_ERROR, f"Syntax error: {message}")
 
 
+def shown(source: str) -> str:
+    """Some of the query, for a message. Never what is in quotes, which may be a password."""
+    return "a quoted text" if set(source) & set("'\"`$\u2018\u201c") else repr(source[:40])
+
+
 def refusal(node: exp.Expr) -> QueryError:
     kind = type(node).__name__
     return unsupported(_KEYWORDS.get(kind, kind.upper()))

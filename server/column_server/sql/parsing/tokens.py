@@ -28,7 +28,7 @@ from column_codec.quoting import quote_string
 from column_server.errors import Code, QueryError
 from column_server.functions.type_names import FAMILIES
 from column_server.sql.parsing.literals import unescape_text
-from column_server.sql.parsing.strict import syntax_error
+from column_server.sql.parsing.strict import shown, syntax_error
 
 DIALECT = ClickHouse()
 CALL_MARK = "@"
@@ -71,6 +71,16 @@ def tokenize(text: str) -> list[Token]:
 def stand_in(token: Token, kind: T, text: str = "") -> Token:
     """A token of our own, whose errors point at `token`."""
     return Token(kind, text, token.line, token.col, token.start, token.end)
+
+
+def type_text(words: Iterable[str]) -> str:
+    """A type's tokens, spaced as ClickHouse prints them."""
+    name = ""
+    for word in words:
+        if re.fullmatch(r"[\w`]\w", name[-1:] + word[0]):
+            name += " "
+        name += {",": ", ", "=": " = "}.get(word, word)
+    return name.upper() if " " in name and name.upper() in FAMILIES else name
 
 
 def disguise(tokens: Sequence[Token], text: str) -> list[Token]:
@@ -208,17 +218,11 @@ class _Disguiser:
         return _plain_call(name, "substring", arguments)
 
     def _type(self, start: int, stop: int) -> list[Token]:
-        """A type's name as a string in parentheses, spaced as ClickHouse prints it."""
+        """A type's name as a string in parentheses."""
         tokens = self._tokens[start:stop]
         if not tokens or not tokens[0].text.replace(" ", "").isidentifier():
             raise self._unexpected(start - 1, "a type must follow")
-        name = ""
-        for word in map(self._source, tokens):
-            if re.fullmatch(r"\w\w", name[-1:] + word[0]):
-                name += " "
-            name += {",": ", ", "=": " = "}.get(word, word)
-        if " " in name and name.upper() in FAMILIES:
-            name = name.upper()
+        name = type_text(map(self._source, tokens))
         return _in_parentheses(tokens[0], [stand_in(tokens[0], T.STRING, quote_string(name))])
 
     def _verbatim(self, token: Token) -> Token:
@@ -282,7 +286,8 @@ class _Disguiser:
 
     def _unexpected(self, at: int, problem: str) -> Exception:
         token = self._tokens[at]
-        return syntax_error(f"{problem} {token.text!r} at line {token.line}, column {token.col}")
+        place = f"line {token.line}, column {token.col}"
+        return syntax_error(f"{problem} {shown(self._source(token))} at {place}")
 
 
 def _plain_call(token: Token, function: str, arguments: Iterable[Token]) -> list[Token]:

@@ -1,0 +1,78 @@
+"""Converts a column to the type of the stored column that it is inserted into."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from column_codec import Block, ConversionError
+from column_codec.columns import Column, ConstantColumn, Index, concatenate
+from column_codec.convert.ingest import to_column
+from column_codec.types import DataType
+from column_codec.types.aliases import Alias, retyped
+from column_codec.types.low_cardinality import LowCardinality
+from column_codec.types.nothing import NOTHING
+from column_codec.types.numbers import Integer
+from column_codec.types.strings import STRING
+from column_server import functions
+from column_server.errors import Code, QueryError
+from column_server.expressions import Call, Field
+from column_server.functions.casts import conversion
+from column_server.functions.operands import as_keys, nulls_of, values_of, without_keys
+from column_server.functions.type_rules import without_dictionary
+
+Step = Callable[[Column], Column]
+
+_READ_FROM_TEXT = ("UUID", "IPv4", "IPv6")
+WIDE_INTEGERS = ("Int128", "UInt128", "Int256", "UInt256")
+
+
+def fit(column: Column, target: DataType) -> Column:
+    """As CAST, but NULL becomes the default of a type without NULL. Repeats stay an index."""
+    if column.type == target:
+        return column
+    field, step = Field("value", column.type), fitting(column.type, target)
+    call = Call("_CAST", (field,), target, lambda columns: step(columns[0].expanded()), True)
+    return functions.evaluate([call], Block([field.id], [column]))[0]
+
+
+def fitting(source: DataType, target: DataType) -> Step:
+    """The conversion of a plain column. Raises at once if there is none."""
+    if source == target:
+        return lambda column: column
+    plain, wanted = functions.without_wrappers(source), functions.without_wrappers(target)
+    if isinstance(target, Alias) and target.name.startswith("SimpleAggregateFunction"):
+        inner = fitting(source, target.target)
+        return lambda column: retyped(inner(column).expanded(), target)
+    if plain == NOTHING:
+        return lambda column: defaults(target, len(column))
+    if source.holds_nulls and source != plain and not target.holds_nulls:
+        return partial(_with_defaults, fitting(plain, target), target)
+    if (plain == STRING and wanted.name in _READ_FROM_TEXT) or (
+        isinstance(plain, Integer) and wanted.name in WIDE_INTEGERS
+    ):
+        return partial(_by_the_codec, target)
+    kernel = conversion(source, target).kernel
+    return lambda column: kernel([column])
+
+
+def defaults(data_type: DataType, rows: int) -> Column:
+    return ConstantColumn(data_type.default(), rows).expanded()
+
+
+def _with_defaults(step: Step, target: DataType, column: Column) -> Column:
+    column = without_keys(column)
+    present = ~nulls_of(column)
+    parts = [target.default()]
+    if present.any():
+        parts.append(step(values_of(column).gather(Index.from_mask(present))))
+    values = concatenate(parts)
+    return values.gather(Index.checked(np.cumsum(present) * present, len(values)))
+
+
+def _by_the_codec(target: DataType, column: Column) -> Column:
+    try:
+        values = to_column(without_keys(column), without_dictionary(target)).expanded()
+    except ConversionError as error:
+        raise QueryError(Code.CANNOT_PARSE_TEXT, str(error)) from None
+    return target.encode(as_keys(values)) if isinstance(target, LowCardinality) else values
