@@ -24,6 +24,8 @@ from column_server.catalog.formats.text_types import (
     wider_type,
 )
 
+_TITLE_LINES = 20
+_JUDGED_LINES = 1000
 _DIGITS_AS_TEXT = rf"[+-]?\d+(?:[.,]\d*)?|{DAY_AND_MONTH}"
 
 
@@ -83,19 +85,18 @@ class CsvFile(DataFile):
     def _starts_with_header(self, columns: Sequence[pa.ChunkedArray]) -> bool:
         """A first line with a number, a date or a Bool in it is data."""
         first = [infer_type(column[:1], self.options) for column in columns]
-        below = [infer_type(column[1:1000], self.options) for column in columns]
+        below = [infer_type(column[1:_JUDGED_LINES], self.options) for column in columns]
         for column, data_type in zip(columns, first, strict=True):
             if data_type and (data_type != TEXT or all_match(column[:1], _DIGITS_AS_TEXT)):
+                if self._has_later_header(columns):
+                    raise self._title_error()
                 return False
         lines = list(zip(first, below, strict=True))
         # A DataFrame's index, which comes first, has no name.
         unnamed = [title is None and values is not None for title, values in lines[1:]]
         names_a_typed_column = any(title and values not in (TEXT, None) for title, values in lines)
         if any(unnamed) and not names_a_typed_column:
-            raise Error(
-                "its first line has empty fields, so it may be a title, a header or a row; for a"
-                f" title, {self._text.title_advice()}; otherwise set header = true or false"
-            )
+            raise self._title_error()
         if any(first) and _has_line_of_types(columns):
             advice = self.options.advice("header = true")
             raise Error(
@@ -104,12 +105,27 @@ class CsvFile(DataFile):
             )
         return any(first)
 
+    def _has_later_header(self, columns: Sequence[pa.ChunkedArray]) -> bool:
+        """Whether the first full line is further down, all text, and above a typed column."""
+        lines = zip(*(column[:_TITLE_LINES].to_pylist() for column in columns), strict=True)
+        at = next((number for number, line in enumerate(lines) if all(line)), 0)
+        if not at or any(infer_type(each[at : at + 1], self.options) != TEXT for each in columns):
+            return False
+        below = {infer_type(column[at + 1 : _JUDGED_LINES], self.options) for column in columns}
+        return bool(below - {TEXT, None})
+
+    def _title_error(self) -> Error:
+        return Error(
+            "its first line has empty fields, so it may be a title, a header or a row; for a"
+            f" title, {self._text.title_advice()}; otherwise set header = true or false"
+        )
+
     def _infer_types(self, names: Sequence[str]) -> list[DataType | None]:
         """Also counts the rows. A column whose type changes part of the way is read again."""
         declared = {
             name: parse_type(f"Nullable({own})") for name, own in self.options.types.items()
         }
-        inferences = {at: Inference(self.options) for at in range(len(names))}
+        inferences = {at: Inference(self.options, self._text.separator) for at in range(len(names))}
         unsettled = list(inferences)
         while unsettled:
             rows = 0

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -126,7 +127,7 @@ def _first_lines(path: Path, options: TableOptions, *, quoted: bool) -> list[byt
         marks = re.escape(options.delimiter or _SEPARATORS)
         sample = re.sub(rf"(?<![^{marks}\r\n]){QUOTED}".encode(), b"_", sample)
     lines = sample.splitlines()
-    filled = [number for number, line in enumerate(lines) if line][:_SAMPLE_LINES]
+    filled = list(islice((at for at, line in enumerate(lines) if line.strip(b" ")), _SAMPLE_LINES))
     if not filled:
         raise Error("it is empty")
     if b"\0" in lines[filled[0]]:
@@ -135,7 +136,7 @@ def _first_lines(path: Path, options: TableOptions, *, quoted: bool) -> list[byt
 
 
 def _fields(lines: Sequence[bytes], separator: str) -> int:
-    return next(filter(None, lines)).count(separator.encode()) + 1
+    return next(line for line in lines if line.strip(b" ")).count(separator.encode()) + 1
 
 
 def _separator(lines: Sequence[bytes], options: TableOptions) -> str:
@@ -146,18 +147,18 @@ def _separator(lines: Sequence[bytes], options: TableOptions) -> str:
     if steady:
         return steady[0]
     filled = list(filter(bytes.strip, lines))
-    if in_first := _steady(filled[:1], _SEPARATORS):
-        below = _steady(filled[len(filled) // 2 :], "".join(in_first))
-        return (below or in_first)[0]
+    above = _steady(filled[:1], _SEPARATORS)
+    below = _steady(filled[len(filled) // 2 :], _SEPARATORS)
+    if shared := [mark for mark in above if mark in below]:
+        return shared[0]
     # With a title, such a file would pass for one column.
-    below = _steady(filled[len(filled) // 2 :], _SEPARATORS[1:])
-    if below and len(filled) > 2 and options.header is None:
-        advice = options.advice(_skipping_title(lines, below[0], options))
+    if below and below[-1] != "," and len(filled) > 2 and options.header is None:
+        advice = options.advice(_skipping_title(lines, below[-1], options))
         raise Error(
-            f"its first line has no {below[0]!r} but later ones do; if a title stands above the"
+            f"its first line has no {below[-1]!r} but later ones do; if a title stands above the"
             f" header, {advice}; if it has one column, set header = true"
         )
-    return ","
+    return (above or [","])[0]
 
 
 def _steady(lines: Sequence[bytes], marks: str) -> list[str]:

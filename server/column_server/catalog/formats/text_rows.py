@@ -17,6 +17,7 @@ QUOTED = r'"[^"]*(?:""[^"]*)*"'
 
 _BLOCK_BYTES = 1 << 22
 _LONGEST_ROW = 1 << 24
+_BLANK_LINES = re.compile(rb"^(?:[ \r\n]*[\r\n])?")
 
 
 class QuotingError(Error):
@@ -42,7 +43,7 @@ def runs(path: Path, options: TableOptions, quoted_between: str | None) -> Itera
     """From the first line that is not blank. Given a delimiter, fields may be quoted."""
     rest, is_first = b"", True
     for block in blocks(path, options):
-        data = block.lstrip(b"\r\n") if is_first else rest + block
+        data = _BLANK_LINES.sub(b"", block, 1) if is_first else rest + block
         is_first = is_first and not data
         # A line feed may follow in the next block.
         end = _end_of_rows(data.removesuffix(b"\r"), quoted_between)

@@ -86,8 +86,11 @@ _FORMS = {data_type: form for family in _FAMILIES for data_type, form in family.
 class Inference:
     """One column's type, from its text a batch at a time."""
 
-    def __init__(self, options: TableOptions) -> None:
+    def __init__(self, options: TableOptions, separator: str = ",") -> None:
         self._options = options
+        # `1,234` alone is in doubt only among semicolons, the mark of locales with decimal commas.
+        comma = "," if separator == ";" else r",(?:\d\d?|\d{4,})$|^-?0,|[.\d]{4},"
+        self._signs = {DAY_AND_MONTH: r"\d", DECIMAL_COMMA: comma}
         self._candidates = list(_FORMS)
         self._has_values = False
         self.restart()
@@ -97,7 +100,7 @@ class Inference:
         self.is_settled = True
         """False if earlier batches were judged only as a type that was then ruled out."""
         self._is_first = True
-        self._doubts = {DAY_AND_MONTH: "", DECIMAL_COMMA: ""}
+        self._doubts = dict.fromkeys(self._signs, "")
         """The ambiguous forms that all values have had, with a value that shows the doubt."""
 
     @property
@@ -142,7 +145,7 @@ class Inference:
             self.is_settled &= self._is_first
         if not self._candidates:
             self._doubts = {
-                form: example or _example(values, "," if form == DECIMAL_COMMA else r"\d")
+                form: example or _example(values, self._signs[form])
                 for form, example in self._doubts.items()
                 if all_match(values, form)
             }
