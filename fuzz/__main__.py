@@ -1,44 +1,61 @@
-"""Build the codec under AddressSanitizer, in a copy of its own, and fuzz it."""
+"""Fuzz each target in turn. Those that read bytes get a codec built under AddressSanitizer."""
 
 import argparse
+import importlib
 import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import atheris
 
-from fuzz.targets import seeds, words
+from fuzz import TARGETS
 
 ROOT = Path(__file__).parent.parent
 WORK = ROOT / "build" / "fuzz"
-TREE, CORPUS, FINDINGS = WORK / "tree", WORK / "corpus", WORK / "findings"
+TREE, FINDINGS = WORK / "tree", WORK / "findings"
 _LONGEST_INPUT = 4096
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m fuzz", description=__doc__)
-    parser.add_argument("--seconds", type=int, default=600)
+    parser.add_argument("--only", choices=TARGETS, action="append", help="default: every target")
+    parser.add_argument("--seconds", type=int, default=200, help="for each target")
     parser.add_argument("replay", nargs="*", help="run these findings once instead")
     options = parser.parse_args()
 
-    _build()
-    environment = _sanitized_environment()
-    _require_detection(environment)
-    arguments = options.replay or [
-        str(_seeded_corpus()),
-        f"-dict={_dictionary()}",
-        f"-max_total_time={options.seconds}",
+    names = options.only or list(TARGETS)
+    # SQL reaches the codec only with valid columns, and runs many times faster unsanitized.
+    environments = {"sql": dict(os.environ)}
+    if sanitized := set(names) - {"sql"}:
+        _build()
+        _require_detection(environment := _sanitized_environment())
+        environments |= dict.fromkeys(sanitized, environment)
+    for name in names:
+        arguments = options.replay or _search_arguments(name, options.seconds)
+        command = [sys.executable, "-m", "fuzz.engine", name, *arguments]
+        if status := subprocess.call(command, env=environments[name]):
+            return status
+    return 0
+
+
+def _search_arguments(name: str, seconds: int) -> list[str]:
+    target = importlib.import_module(TARGETS[name])
+    FINDINGS.mkdir(parents=True, exist_ok=True)
+    words = target.words()
+    return [
+        str(_seeded_corpus(name, target.seeds())),
+        *([f"-dict={_dictionary(name, words)}"] if words else []),
+        f"-max_total_time={seconds}",
         f"-max_len={_LONGEST_INPUT}",
-        f"-artifact_prefix={FINDINGS}/",
+        f"-artifact_prefix={FINDINGS}/{name}-",
         "-timeout=20",
         "-rss_limit_mb=4096",
         "-malloc_limit_mb=256",
         "-print_final_stats=1",
     ]
-    FINDINGS.mkdir(exist_ok=True)
-    return subprocess.call([sys.executable, "-m", "fuzz.engine", *arguments], env=environment)
 
 
 def _build() -> None:
@@ -83,16 +100,17 @@ def _require_detection(environment: dict[str, str]) -> None:
         print(f"AddressSanitizer caught a deliberate {fault}", flush=True)
 
 
-def _seeded_corpus() -> Path:
-    CORPUS.mkdir(exist_ok=True)
-    for number, seed in enumerate(seeds()):
-        (CORPUS / f"seed-{number}").write_bytes(seed)
-    return CORPUS
+def _seeded_corpus(name: str, seeds: Iterable[bytes]) -> Path:
+    corpus = WORK / f"corpus-{name}"
+    corpus.mkdir(exist_ok=True)
+    for number, seed in enumerate(seeds):
+        (corpus / f"seed-{number}").write_bytes(seed)
+    return corpus
 
 
-def _dictionary() -> Path:
-    path = WORK / "words.dict"
-    path.write_text("".join(f'"{word}"\n' for word in words()))
+def _dictionary(name: str, words: Iterable[str]) -> Path:
+    path = WORK / f"{name}.dict"
+    path.write_text("".join(f'"{word}"\n' for word in words))
     return path
 
 

@@ -86,11 +86,13 @@ class ClientInfo:
     script_query: int = wire(VARUINT, 0, since=revisions.SCRIPT_POSITION)
     script_line: int = wire(VARUINT, 0, since=revisions.SCRIPT_POSITION)
     has_jwt: int = wire(BYTE, 0, since=revisions.JWT)
-    jwt: str = wire(TEXT, "", when=lambda info: info.has_jwt)
+    jwt: str = wire(TEXT, "", since=revisions.JWT, when=lambda info: info.has_jwt)
     agent: str = wire(TEXT, "", since=revisions.CLIENT_AGENT)
     is_internal: int = wire(BYTE, 0, since=revisions.INTERNAL_FLAG)
     has_roles: int = wire(BYTE, 0, since=revisions.CURRENT_ROLES)
-    roles: tuple[str, ...] = wire(counted(TEXT), (), when=lambda info: info.has_roles)
+    roles: tuple[str, ...] = wire(
+        counted(TEXT), (), since=revisions.CURRENT_ROLES, when=lambda info: info.has_roles
+    )
 
 
 @dataclass

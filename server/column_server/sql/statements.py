@@ -112,7 +112,10 @@ def _description(result: NamedPlan) -> MemoryTable:
 
 
 def _text_table(columns: Mapping[str, Sequence[str]]) -> MemoryTable:
-    return MemoryTable(Block(columns, map(STRING.from_python, columns.values())))
+    encoded = (
+        [text.encode(errors="surrogateescape") for text in each] for each in columns.values()
+    )
+    return MemoryTable(Block(columns, map(STRING.from_python, encoded)))
 
 
 def _check_plan_depth(plan: Plan, depth: int) -> None:

@@ -1,5 +1,7 @@
 """SELECT, UNION and their clauses."""
 
+import logging
+
 from sqlglot import exp
 from sqlglot.errors import ParseError
 from sqlglot.tokenizer_core import Token
@@ -25,6 +27,9 @@ _SELECT_PARTS = (
     *("with_", "distinct", "expressions", "from_", "joins", "where", "group", "having", "order"),
     *("limit", "offset", "settings"),
 )
+
+# Its warnings quote the query, passwords and all, and what they warn of we refuse anyway.
+logging.getLogger("sqlglot").disabled = True
 
 
 def parse_tree(tokens: list[Token], text: str) -> exp.Expr:

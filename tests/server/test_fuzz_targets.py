@@ -1,0 +1,64 @@
+"""A short, repeatable run of the fuzz targets that face the network, and what they have found."""
+
+from random import Random
+
+import pytest
+
+import column_client
+from column_codec.protocol.block_packets import BlockPacket
+from column_server.errors import Code, QueryError
+from column_server.settings import Settings
+from fuzz import packets, statements
+from harness import tpch
+from harness.node import start_node
+
+
+def test_the_packet_target_reads_whole_conversations():
+    for sent, data in packets.conversations():
+        received = list(packets.read(data))
+        assert list(map(type, received)) == list(map(type, sent))
+        rows = [
+            [p.block.rows() for p in each if isinstance(p, BlockPacket)]
+            for each in (sent, received)
+        ]
+        assert rows[0] == rows[1]
+
+
+def test_damaged_packets_are_read_or_refused():
+    random, seeds = Random(0), list(packets.seeds())
+    for _ in range(300):
+        data = bytearray(random.choice(seeds))
+        at = random.randrange(len(data))
+        data[at : at + random.choice([0, 1, 1, 4, 1000])] = random.randbytes(random.randrange(3))
+        packets.check(bytes(data))
+
+
+def test_the_sql_target_gets_as_far_as_running_its_seeds():
+    for query in tpch.QUERIES.values():
+        assert statements.run(query, Settings(), {}) is not None
+
+
+def test_mutated_sql_is_answered_or_refused():
+    random, seeds = Random(0), list(statements.seeds())
+    for _ in range(1000):
+        statements.check(statements.mutated(random.choice(seeds), random))
+
+
+@pytest.mark.parametrize("fault", [KeyError(), QueryError(Code.LOGICAL_ERROR, "")])
+def test_the_sql_target_notices_an_internal_error(monkeypatch, fault):
+    def optimize(plan, settings):
+        raise fault
+
+    monkeypatch.setattr(statements, "optimize", optimize)
+    with pytest.raises(type(fault)):
+        statements.check(b"SELECT 1")
+
+
+def test_describe_gives_a_name_that_is_not_utf_8():
+    with start_node() as node, column_client.connect(node.url) as conn:
+        assert conn.query(r"DESC SELECT '\xff'")["name"][0] == b"'\xff'"
+
+
+def test_the_parser_logs_nothing_of_a_query(caplog):
+    statements.check(b"SELECT k -> '[a secret' FROM a")
+    assert not caplog.records
