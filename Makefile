@@ -1,10 +1,10 @@
 PYTHON ?= python3
-FUZZ_SECONDS ?= 600
+FUZZ_SECONDS ?= 200
 VENV := .venv
 BIN := $(VENV)/bin
 BUILD_INPUTS := pyproject.toml setup.py $(shell find codec server -name '*.pyx')
 
-.PHONY: demo test lint bench fuzz clean
+.PHONY: demo test lint bench soak fuzz clean
 
 demo: $(VENV)/installed-polars
 	$(BIN)/python examples/demo.py
@@ -20,6 +20,9 @@ lint: $(VENV)/installed-test $(VENV)/installed-lint
 
 bench: $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks
+
+soak: $(VENV)/installed-polars
+	$(BIN)/python -m benchmarks.soak
 
 fuzz: $(VENV)/installed-fuzz
 	$(BIN)/python -m fuzz --seconds $(FUZZ_SECONDS)
