@@ -34,10 +34,6 @@ class Part:
         self._cache = cache
         weakref.finalize(self, cache.forget, self.path).atexit = False
 
-    def retire(self) -> None:
-        """No manifest lists it any more, so the file goes when its last reader does."""
-        weakref.finalize(self, disk.remove, self.path)
-
     @cached_property
     def blocks(self) -> list[BlockEntry]:
         with self._reading(), self.path.open("rb") as file:

@@ -21,6 +21,7 @@ from column_server.memory import Cache, unaccounted
 from column_server.store import disk, layout
 from column_server.store.part import Part
 from column_server.store.part_writer import write_part
+from column_server.store.reaper import Reaper
 from column_server.store.sizes import worth_merging
 from column_server.store.snapshot import Snapshot
 from column_server.store.table import StoredTable, UnreadableTable
@@ -40,6 +41,7 @@ class Store(Mapping[str, Table]):
         self._tables: dict[str, StoredTable | UnreadableTable] = {}
         """By the name of the folder."""
         self._commit_lock = threading.Lock()
+        self._reaper = Reaper()
         self._claim: int | None = None
         try:
             self._claim = layout.claim(self._directory)
@@ -51,6 +53,7 @@ class Store(Mapping[str, Table]):
             raise Error(f"cannot use {str(directory)!r} as a store: {cause}") from None
 
     def close(self) -> None:
+        self._reaper.close()
         with self._commit_lock:
             if self._claim is not None:
                 os.close(self._claim)
@@ -187,8 +190,7 @@ class Store(Mapping[str, Table]):
         self._tables[table.folder.name] = table
         if earlier is table:
             _sync(table.folder)
-            for part in set(old_parts).difference(parts):
-                part.retire()
+            self._reaper.retire(set(old_parts).difference(parts))
         else:
             self._finish(table.folder, earlier)
 
@@ -199,8 +201,7 @@ class Store(Mapping[str, Table]):
             parts, gone.is_dropped = gone.current.parts, True
         _sync(folder)
         _sync(self._directory)
-        for part in parts:
-            part.retire()
+        self._reaper.retire(parts)
         for path in gone.files if isinstance(gone, UnreadableTable) else ():
             disk.remove(path)
 
