@@ -11,7 +11,7 @@ from column_codec.columns.fixed import FixedColumn
 from column_codec.columns.index import Index, position_dtype
 from column_codec.columns.nullable import NullableColumn
 from column_codec.columns.string import StringColumn
-from column_codec.memory import Array, allocate
+from column_codec.memory import Array, allocate, steps, zeros
 
 Share: TypeAlias = Callable[[int, Callable[[int, int], Any]], list[Any]]
 """Calls a function on ranges that cover so many rows, perhaps on several threads."""
@@ -47,16 +47,19 @@ def unsigned(words: Array) -> Array:
     return words.view(f"u{words.itemsize}")
 
 
+def _in_steps(rows: int, work: Callable[[int, int], Any]) -> list[Any]:
+    return [work(step.start, step.stop) for step in steps(rows)]
+
+
 class HashTable:
     """Finds, for any value, one row that has it. NULL rows are left out. Holds under 2^31 rows."""
 
-    def __init__(self, keys: Keys, share: Share = lambda rows, work: [work(0, rows)]) -> None:
+    def __init__(self, keys: Keys, share: Share = _in_steps) -> None:
         rows = len(keys.values)
         hashes = allocate(rows, np.uint64)
         share(rows, lambda start, stop: _hash(keys.values, start, stop, hashes))
         self._keys = _with_strings(hashes, keys.values)
-        self._slots = allocate(1 << (3 * rows // 2 + 1).bit_length(), np.uint64)
-        self._slots[:] = 0
+        self._slots = zeros(1 << (3 * rows // 2 + 1).bit_length(), np.uint64)
 
         def insert(start: int, stop: int) -> int:
             return _hashing.insert(self._keys, keys.nulls, self._slots, start, stop)
@@ -68,7 +71,10 @@ class HashTable:
         _hashing.find(self._keys, self._slots, _with_strings(hashes_of(values), values), out)
 
     def find_own(self, out: Array) -> None:
-        _hashing.find(self._keys, self._slots, self._keys, out)
+        hashes, offsets, chars = self._keys
+        for step in steps(len(out)):
+            own = hashes[step], None if offsets is None else offsets[step.start :], chars
+            _hashing.find(self._keys, self._slots, own, out[step])
 
 
 def distinct(plain: Column) -> tuple[Column, Index | None]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from column_codec.columns import _kernels
-from column_codec.memory import Array, allocate, converted
+from column_codec.memory import Array, allocate, converted, steps
 
 # Past this many source rows for each position, sorting the positions beats marking the rows.
 _SCATTERED = 64
@@ -78,7 +78,9 @@ class Index:
         start = 0
         for index, offset in parts:
             target = positions[start : start + len(index)]
-            np.add(index.positions, offset, out=target, dtype=target.dtype, casting="unsafe")
+            for step in steps(len(index)):
+                moved = target[step]
+                np.add(index.positions[step], offset, moved, dtype=moved.dtype, casting="unsafe")
             start += len(index)
         return cls(positions, source_rows)
 
@@ -101,7 +103,9 @@ class Index:
         """`values[positions]`, without widening the positions or holding the GIL."""
         self.require_source(len(values))
         out = allocate(len(self), values.dtype)
-        _kernels.gather(values.view(np.uint8), values.itemsize, self.positions, out.view(np.uint8))
+        source = values.view(np.uint8)
+        for step in steps(len(self)):
+            _kernels.gather(source, values.itemsize, self.positions[step], out[step].view(np.uint8))
         return out
 
     def pick_objects(self, values: list[Any]) -> list[Any]:
@@ -123,9 +127,11 @@ class Index:
             return Index.identity(self.source_rows)
         first, last = int(self.positions.min()), int(self.positions.max())
         if last - first > _SCATTERED * len(self):
-            return Index(np.unique(self.positions), self.source_rows)
+            ordered = np.sort(self.positions)  # np.unique would hold the GIL.
+            return Index(ordered[np.append(True, ordered[1:] != ordered[:-1])], self.source_rows)
         seen = np.zeros(last - first + 1, np.uint8)
-        _kernels.mark(self.positions, first, seen)
+        for step in steps(len(self)):
+            _kernels.mark(self.positions[step], first, seen)
         used = Index.stacked([(Index.from_mask(seen), first)], self.source_rows)
         self._uses_every_row = len(used) == self.source_rows
         return used
@@ -142,7 +148,8 @@ class Index:
         numbers = allocate(last - first + 1, dtype)
         numbers[used.positions - first] = np.arange(len(used), dtype=dtype)
         positions = allocate(len(self), dtype)
-        _kernels.renumber(self.positions, first, numbers, positions)
+        for step in steps(len(self)):
+            _kernels.renumber(self.positions[step], first, numbers, positions[step])
         return Index(positions, len(used), uses_every_row=True)
 
     def require_source(self, rows: int) -> None:

@@ -13,7 +13,9 @@ import numpy as np
 
 from column_codec.columns import _kernels
 from column_codec.columns.index import Index, position_dtype
-from column_codec.memory import Array, allocate, converted
+from column_codec.memory import Array, allocate, converted, steps
+
+_COPIED_AT_ONCE = 1 << 25
 
 first_decrease = _kernels.first_decrease
 longest_run = _kernels.longest_run
@@ -22,7 +24,10 @@ longest_run = _kernels.longest_run
 def offsets_of(lengths: Array) -> Array:
     offsets = allocate(len(lengths) + 1, np.int64)
     offsets[0] = 0
-    np.cumsum(lengths, out=offsets[1:])
+    for step in steps(len(lengths)):
+        ends = np.cumsum(lengths[step], out=offsets[1:][step])
+        if step.start:
+            ends += offsets[step.start]
     return offsets
 
 
@@ -39,7 +44,8 @@ def joined_offsets(parts: Sequence[Array]) -> Array:
     offsets = allocate(sum(len(part) - 1 for part in parts) + 1, np.int64)
     offsets[0] = row = 0
     for part in parts:
-        np.add(part[1:], offsets[row] - part[0], out=offsets[row + 1 : row + len(part)])
+        for step in steps(len(part) - 1):
+            np.add(part[1:][step], offsets[row] - part[0], out=offsets[row + 1 :][step])
         row += len(part) - 1
     return offsets
 
@@ -72,7 +78,10 @@ class Runs(NamedTuple):
     def pick(self, items: Array) -> Array:
         """Copy each run whole."""
         out = allocate(self.total, items.dtype)
-        _kernels.copy_runs(items.view(np.uint8), items.itemsize, *self, out.view(np.uint8))
+        source = items.view(np.uint8)
+        for step in steps(self.total, _COPIED_AT_ONCE):
+            runs = self.between(step.start, step.stop)[1] if self.total > _COPIED_AT_ONCE else self
+            _kernels.copy_runs(source, items.itemsize, *runs, out[step].view(np.uint8))
         return out
 
     def item_index(self, source_rows: int) -> Index:

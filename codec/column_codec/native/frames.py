@@ -65,7 +65,9 @@ def _frame(raw: Buffer, method: Compression) -> memoryview:
         frame[start : start + size] = raw
     _HEADER.pack_into(frame, _CHECKSUM_BYTES, method, _HEADER.size + size, len(raw))
     frame[:_CHECKSUM_BYTES] = _checksum(frame[_CHECKSUM_BYTES : start + size])
-    return frame[: start + size]
+    used = frame[: start + size]
+    # A view would hold on to all the room that compression saved.
+    return used if 2 * len(used) > len(frame) else memoryview(bytes(used))
 
 
 def _checksum(data: Buffer) -> bytes:

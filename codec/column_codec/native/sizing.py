@@ -1,7 +1,18 @@
 """How large a block should be when it is sent."""
 
+from collections.abc import Callable
+from functools import cache
+
 from column_codec.block import Block
-from column_codec.columns import ConstantColumn, FixedColumn, StringColumn
+from column_codec.columns import (
+    Column,
+    ConstantColumn,
+    FixedColumn,
+    Index,
+    NullableColumn,
+    ReplicatedColumn,
+    StringColumn,
+)
 from column_codec.limits import DEFAULT_LIMITS
 
 LAZY_BLOCK_ROWS = 1 << 20
@@ -11,6 +22,39 @@ _LAZY_SENT_BYTES = 64 << 20
 _LAZY_EXPANDED_BYTES = DEFAULT_LIMITS.max_expanded_bytes // 4
 _EAGER_BLOCK_ROWS = 65_409
 _EAGER_BLOCK_BYTES = 8 << 20
+
+
+def sent_bytes(block: Block, enough: int) -> int:
+    """About the size of the block once compacted, found without copying a value.
+
+    It may be too high where it is no more than `enough`.
+    """
+    if (most := sum(_bytes_of(column, None) for column in block.columns)) <= enough:
+        return most
+    used_rows = cache(Index.used_rows)
+    return sum(_bytes_of(column, used_rows) for column in block.columns)
+
+
+def _bytes_of(column: Column, used_rows: Callable[[Index], Index] | None) -> int:
+    if isinstance(column, ConstantColumn):
+        return len(column) * column.nbytes
+    if not isinstance(column, ReplicatedColumn) or not len(column):
+        return column.nbytes if len(column) else 0
+    if column.nested.is_cheap_to_copy:
+        return len(column) * column.nested.widest_row
+    if used_rows is None:
+        return column.nbytes
+    return column.index.positions.nbytes + _bytes_at(column.nested, used_rows(column.index))
+
+
+def _bytes_at(column: Column, rows: Index) -> int:
+    if len(rows) < len(column):
+        if isinstance(column, NullableColumn):
+            return len(rows) + _bytes_at(column.values, rows)
+        if isinstance(column, StringColumn):
+            lengths = rows.pick(column.offsets[1:]) - rows.pick(column.offsets[:-1])
+            return 8 * len(rows) + int(lengths.sum())
+    return column.nbytes * len(rows) // len(column)
 
 
 def lazy_pieces(block: Block) -> list[Block]:

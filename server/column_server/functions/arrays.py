@@ -15,11 +15,12 @@ from column_codec.columns import (
 )
 from column_codec.columns.hashing import distinct
 from column_codec.columns.runs import Runs, offsets_of
-from column_codec.memory import Array, converted
+from column_codec.memory import Array, allocate, converted, steps
 from column_codec.types import DataType
 from column_codec.types.arrays import ArrayOf
 from column_codec.types.nothing import NOTHING
 from column_codec.types.numbers import UINT8, UINT64, Integer
+from column_server import cancellation
 from column_server.errors import Code, QueryError
 from column_server.functions.casts import conversion, convert, widen
 from column_server.functions.comparison import compare
@@ -85,10 +86,16 @@ def _range(request: Request) -> Overload:
         if sizes.sum(dtype=np.float64) > _MOST_IN_RANGES:
             raise QueryError(Code.ARGUMENT_OUT_OF_BOUND, "The ranges have over 500 million items")
         offsets = offsets_of(sizes)
-        items = np.arange(offsets[-1]) - np.repeat(offsets[:-1], sizes)
-        if len(bounds) > 1:
-            items = items * np.repeat(step, sizes) + np.repeat(start, sizes)
-        return ArrayColumn(ArrayOf(item), offsets, FixedColumn(item, converted(items, item.dtype)))
+        items = allocate(int(offsets[-1]), item.dtype)
+        whole = Runs(np.zeros(len(sizes), np.int64), offsets)
+        for part in steps(len(items)):
+            first, runs = whole.between(part.start, part.stop)
+            rows, counts = slice(first, first + len(runs.starts)), np.diff(runs.offsets)
+            values = np.arange(runs.total) + np.repeat(runs.starts - runs.offsets[:-1], counts)
+            if len(bounds) > 1:
+                values = values * np.repeat(step[rows], counts) + np.repeat(start[rows], counts)
+            items[part] = values
+        return ArrayColumn(ArrayOf(item), offsets, FixedColumn(item, items))
 
     return Overload(ArrayOf(item), kernel, can_fail=True)
 
@@ -204,6 +211,7 @@ def _search(request: Request) -> Overload:
         if isinstance(arrays, ConstantColumn):
             _, items = items_of(arrays.value)
             for at in reversed(range(len(items))):
+                cancellation.check()
                 places[same(ConstantColumn(items.slice(at, at + 1), len(arrays)), needles)] = at + 1
         else:
             offsets, items = items_of(arrays)

@@ -26,6 +26,7 @@ from column_server.functions.operands import (
 from column_server.functions.registry import Overload, Request, register
 from column_server.functions.sequences import kept, positions_of, sub_runs
 from column_server.functions.type_rules import without_wrappers
+from column_server.memory import require
 
 _TRIMS = {"trimBoth": pc.ascii_trim, "trimLeft": pc.ascii_ltrim, "trimRight": pc.ascii_rtrim}
 _MOST_REPEATS = 1_000_000
@@ -66,7 +67,15 @@ def _replace(request: Request) -> Overload:
     if not old:
         return Overload(STRING, lambda columns: columns[0])
     most = 1 if request.name == "replaceOne" else None
-    return _editing(lambda strings: pc.replace_substring(strings, old, new, max_replacements=most))
+
+    def edit(strings: pa.Array) -> pa.Array:
+        if len(new) > len(old):
+            found = np.asarray(pc.count_substring(strings, old)).clip(0, most).sum()
+            # Arrow doubles its buffer as it goes.
+            require(2 * (strings.nbytes + int(found) * (len(new) - len(old))))
+        return pc.replace_substring(strings, old, new, max_replacements=most)
+
+    return _editing(edit)
 
 
 @register("reverse", 1, any_case="reverse")
@@ -95,6 +104,7 @@ def _require_room(counts: Array, sizes: Array) -> None:
         raise QueryError(Code.TOO_LARGE_STRING_SIZE, f"A count is above {_MOST_REPEATS}")
     if sizes.sum() > _MOST_MADE_BYTES:
         raise QueryError(Code.TOO_LARGE_STRING_SIZE, "One block's strings would exceed 2 GiB")
+    require(int(sizes.sum()))
 
 
 @register("repeat", 2, any_case="repeat")
@@ -123,6 +133,7 @@ def _pad(request: Request) -> Overload:
         text = sub_runs(strings.offsets, np.ones(1, int), sizes)
         padding = Runs(np.zeros_like(sizes), offsets_of(sizes) - text.offsets)
         parts = _cut(strings.chars, text), _cut(np.resize(filler, sizes.max()), padding)
+        require(int(sizes.sum()))
         ordered = map(binary_of, parts[::-1] if request.name == "leftPad" else parts)
         return STRING.from_arrow(pc.binary_join_element_wise(*ordered, _scalar(b"")))
 
@@ -140,7 +151,9 @@ def _split(request: Request) -> Overload:
         raise QueryError(Code.BAD_ARGUMENTS, "The separator of splitByChar must be one byte")
 
     def kernel(columns: Sequence[Column]) -> Column:
-        lists = pc.split_pattern(binary_of(columns[1]), separator)
+        strings = strings_of(columns[1])
+        require(strings.nbytes + 16 * int(np.count_nonzero(strings.used_chars == separator[0])))
+        lists = pc.split_pattern(binary_of(strings), separator)
         offsets = rebased(np.asarray(lists.offsets, np.int64))
         return ArrayColumn(ArrayOf(STRING), offsets, STRING.from_arrow(lists.flatten()))
 
@@ -151,13 +164,14 @@ def _split(request: Request) -> Overload:
 def _join(request: Request) -> Overload:
     _require(request, ArrayOf, String)
     printing = conversion(without_wrappers(item_type(request)), STRING)
-    separator = _scalar(_constant(request, 1, b""))
+    separator = _constant(request, 1, b"")
 
     def kernel(columns: Sequence[Column]) -> Column:
         offsets, items = items_of(columns[0])
         present = kept(offsets, values_of(items), ~nulls_of(items))
         texts = binary_of(printing.kernel([present.items]))
         lists = pa.LargeListArray.from_arrays(pa.array(present.offsets), texts)
-        return STRING.from_arrow(pc.binary_join(lists, separator))
+        require(texts.nbytes + len(texts) * len(separator))
+        return STRING.from_arrow(pc.binary_join(lists, _scalar(separator)))
 
     return Overload(STRING, kernel, printing.can_fail)

@@ -23,7 +23,7 @@ from column_codec.columns import (
     concatenate,
     lazy,
 )
-from column_codec.memory import Array
+from column_codec.memory import Array, steps
 from column_server.errors import Code, QueryError
 from column_server.expressions import (
     Call,
@@ -37,8 +37,10 @@ from column_server.expressions import (
 )
 from column_server.functions.operands import items_of
 from column_server.functions.registry import find
+from column_server.memory.foreign import charged
 
 _MOST_EXPANDED_BYTES = 32 << 20
+_MOST_ITEMS_AT_ONCE = 1 << 20
 # With this many rows for each nested row, computing the unused ones costs less than finding them.
 _SHORT_NESTED = 32
 
@@ -139,9 +141,11 @@ class _Scope:
             else:
                 arguments.append(self._plain(self.value(argument)))
         if not function.runs_per_row and all(isinstance(a, ConstantColumn) for a in arguments):
-            return ConstantColumn(call.kernel([a.slice(0, 1) for a in arguments]), self._rows)
+            value = call.kernel([each.slice(0, 1) for each in arguments])
+            return ConstantColumn(charged(value, arguments), self._rows)
         # A kernel learns the number of rows from its arguments, so it is given at least one.
-        return call.kernel(arguments or [ConstantColumn(call.type.zero(), self._rows)])
+        arguments = arguments or [ConstantColumn(call.type.zero(), self._rows)]
+        return charged(call.kernel(arguments), arguments)
 
     def _mapped(self, function: Lambda, arrays: Sequence[Column]) -> ArrayColumn:
         """The body's value for every item. A captured column becomes an index over its rows."""
@@ -156,8 +160,14 @@ class _Scope:
             if function.copies_captured:
                 columns = [column.expanded() for column in columns]
             fields.update(zip(captured, columns, strict=True))
-        values = _Scope(fields, int(offsets[-1])).value_in_slices(function.body)
-        return ArrayColumn(function.type, offsets, values.expanded())
+        columns, values = list(fields.values()), []
+        for step in steps(int(offsets[-1]), _MOST_ITEMS_AT_ONCE):
+            part = lazy.slice_rows(columns, step.start, step.stop)
+            scope = _Scope(dict(zip(fields, part, strict=True)), step.stop - step.start)
+            values.append(scope.value_in_slices(function.body).expanded())
+        return ArrayColumn(
+            function.type, offsets, concatenate(values or [function.body.type.empty()])
+        )
 
     def _plain(self, column: Column) -> Column:
         if isinstance(column, ConstantColumn):

@@ -4,7 +4,7 @@ import numpy as np
 
 from column_codec.columns import ArrayColumn, Column, Index
 from column_codec.columns.runs import Runs, offsets_of
-from column_codec.memory import Array
+from column_codec.memory import Array, converted
 from column_codec.types.arrays import ArrayOf
 from column_server.errors import unsupported
 from column_server.functions.operands import data_of
@@ -35,17 +35,17 @@ def _chosen(mask: Array, yes: Array, no: Array) -> Array:
 
 def owners(offsets: Array) -> Array:
     """The row that each item is in."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    return converted(Index.from_counts(np.diff(offsets)).positions, np.int64)
 
 
 def totals(offsets: Array, integers: Array) -> Array:
     """The sum of each row, which wraps at 64 bits. The offsets start at zero."""
-    return np.diff(offsets_of(integers.astype(np.int64, copy=False))[offsets])
+    return np.diff(offsets_of(converted(integers, np.int64))[offsets])
 
 
 def backwards(offsets: Array) -> Index:
     """The items of each row, last first. The offsets start at zero."""
-    ends = np.repeat(offsets[:-1] + offsets[1:] - 1, np.diff(offsets))
+    ends = Index.from_counts(np.diff(offsets)).pick(offsets[:-1] + offsets[1:] - 1)
     return Index((ends - np.arange(len(ends))).view(np.uint64), len(ends))
 
 

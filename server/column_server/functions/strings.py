@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from column_codec.columns import ArrayColumn, Column, FixedColumn, StringColumn
+from column_codec.columns import ArrayColumn, Column, ConstantColumn, FixedColumn, StringColumn
 from column_codec.columns.runs import rebased
 from column_codec.memory import Array
 from column_codec.types.arrays import ArrayOf
@@ -19,6 +19,7 @@ from column_server.functions.operands import binary_of, data_of, flags, strings_
 from column_server.functions.registry import MANY, Overload, Request, register
 from column_server.functions.sequences import positions_of, sub_runs, totals
 from column_server.functions.type_rules import Text
+from column_server.memory import require
 
 
 def _lengths(column: Column) -> Array:
@@ -86,7 +87,9 @@ def _concat(request: Request) -> Overload:
     can_fail = [conversion(each, STRING).can_fail for each in request.types]
 
     def kernel(columns: Sequence[Column]) -> Column:
-        parts = [binary_of(c if isinstance(c.type, Text) else convert(c, STRING)) for c in columns]
+        texts = [c if isinstance(c.type, Text) else convert(c, STRING) for c in columns]
+        require(sum(c.nbytes * (len(c) if isinstance(c, ConstantColumn) else 1) for c in texts))
+        parts = map(binary_of, texts)
         nothing = pa.scalar(b"", pa.large_binary())
         return STRING.from_arrow(pc.binary_join_element_wise(*parts, nothing))
 

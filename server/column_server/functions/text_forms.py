@@ -19,8 +19,11 @@ from column_codec.types.strings import STRING, FixedString
 from column_server.errors import Code, QueryError, unsupported
 from column_server.functions import clock, units
 from column_server.functions.operands import binary_of, data_of, mask_of, strings_of
+from column_server.memory import require
 
 Printable = Integer | Float | Bool | Decimal | Date | DateTime | Enum | FixedString
+_PRINTED_BYTES = 32
+"""About what a number or a time takes as text, with its offset."""
 _ANY_FLOAT = r"(?i)(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan"
 _DATE = r"[1-9]\d{3}-\d\d-\d\d"
 
@@ -29,6 +32,7 @@ def printed(column: Column) -> Column:
     source = column.type
     if isinstance(source, Enum):
         return strings_of(column)
+    require(len(column) * _PRINTED_BYTES)
     if isinstance(source, FixedString):
         text = pc.ascii_rtrim(binary_of(column).view(pa.large_string()), "\0")
     elif isinstance(source, Decimal):

@@ -39,6 +39,11 @@ cdef class Meter:
     cdef readonly Py_ssize_t used, peak
     cdef public object lend
 
+    def add(self, Py_ssize_t size):
+        """Count memory that comes from elsewhere, or with a negative size, its end."""
+        self.used += size
+        self.peak = max(self.peak, self.used)
+
     def install(self):
         """Serve every array that is made in the current context from now on."""
         cdef PyDataMem_Handler *handler = <PyDataMem_Handler *> malloc(sizeof(PyDataMem_Handler))

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import Context, ContextVar
@@ -17,7 +18,7 @@ from typing import TypeVar
 import psutil
 import pyarrow as pa
 
-from column_codec.memory import numpy_is_pooled
+from column_codec.memory import Array, interruption, numpy_is_pooled
 from column_server.cancellation import Cancellation
 from column_server.errors import Code, QueryError
 from column_server.memory._meter import Meter
@@ -35,6 +36,14 @@ def require(size: int) -> None:
     """Fail the current query, if there is one, unless it may have so many more bytes."""
     if account := _current.get():
         account.require(size)
+
+
+def charge(array: Array) -> None:
+    """Count an array over memory that numpy did not allocate, for as long as it lives."""
+    if account := _current.get():
+        account.meter.add(array.nbytes)
+        weakref.finalize(array, account.meter.add, -array.nbytes)
+        account.require(0)
 
 
 def unaccounted(work: Callable[[], T]) -> T:
@@ -58,6 +67,7 @@ class Account:
         self.meter.lend = self._lend
         self.meter.install()
         numpy_is_pooled.set(True)
+        interruption.set(self._cancellation.check)
         _current.set(self)
         with self._ledger.listing(self):
             try:

@@ -6,6 +6,7 @@ are generators, so a reader that stops pulling stops the query.
 """
 
 from column_server.operators.execution import Execution
+from column_server.operators.output import outgoing
 from column_server.operators.pipeline import is_streamed, morsels_of
 
-__all__ = ["Execution", "is_streamed", "morsels_of"]
+__all__ = ["Execution", "is_streamed", "morsels_of", "outgoing"]

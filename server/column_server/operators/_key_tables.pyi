@@ -14,5 +14,5 @@ def pack(words: Array, least: int, span: int, packed: Array) -> None:
 def count_groups(groups: Array, counts: Array) -> None:
     """Add one to the count of each row's group."""
 
-def list_groups(groups: Array, ends: Array, out: Array) -> None:
+def list_groups(groups: Array, ends: Array, out: Array, start: int, stop: int) -> None:
     """List the rows by group, stably. Each group's end in `out` is moved to its start."""

@@ -69,10 +69,12 @@ def count_groups(const row_t[::1] groups, row_t[::1] counts):
             counts[groups[row]] += 1
 
 
-def list_groups(const row_t[::1] groups, int64_t[::1] ends, row_t[::1] out):
+def list_groups(
+    const row_t[::1] groups, int64_t[::1] ends, row_t[::1] out, Py_ssize_t start, Py_ssize_t stop
+):
     cdef Py_ssize_t row
     with nogil:
-        for row in range(groups.shape[0] - 1, -1, -1):
+        for row in range(stop - 1, start - 1, -1):
             if row >= LOOKAHEAD:
                 prefetch(&ends[groups[row - LOOKAHEAD]])
             ends[groups[row]] -= 1

@@ -10,7 +10,7 @@ import numpy as np
 
 from column_codec import Block
 from column_codec.columns import Column, concatenate
-from column_codec.memory import Array
+from column_codec.memory import Array, allocate, steps
 from column_server.expressions import Expression
 from column_server.functions import evaluate, truth
 from column_server.functions.aggregates.numbering import Numbering
@@ -18,6 +18,8 @@ from column_server.functions.aggregates.recipes import Measure, Recipe, Selectio
 from column_server.functions.aggregates.state import Groups, bare, is_present
 from column_server.operators.execution import Execution, Morsel, even_ranges
 from column_server.plan import Aggregate
+
+_ABSORBED_AT_ONCE = 1 << 19
 
 
 def aggregate(
@@ -98,7 +100,11 @@ class _Partial:
             state.add(groups, [bare(columns[each]) for each in measure.arguments])
 
     def absorb(self, other: _Partial) -> None:
-        groups = Groups(self._number(other.keys(), other.count), self.count)
+        keys, numbers = other.keys(), allocate(other.count, np.uint32)
+        for step in steps(other.count, _ABSORBED_AT_ONCE):
+            part = [key.slice(step.start, step.stop) for key in keys]
+            numbers[step] = self._number(part, step.stop - step.start)
+        groups = Groups(numbers, self.count)
         for measure, state in self.states.items():
             state.absorb(other.states[measure], groups)
 

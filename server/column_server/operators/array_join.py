@@ -11,7 +11,7 @@ from column_codec.columns.runs import Runs, offsets_of
 from column_codec.convert.categories import split
 from column_server.errors import Code, QueryError
 from column_server.functions import evaluate
-from column_server.operators.blocks import beside, selected
+from column_server.operators.blocks import beside, selected, weight
 from column_server.operators.execution import Execution, Morsel, even_ranges, mapped
 from column_server.plan import ArrayJoin
 
@@ -22,9 +22,14 @@ _Items = tuple[Column, Runs]
 def array_join(
     node: ArrayJoin, morsels: Iterator[Morsel], execution: Execution, most_rows: int
 ) -> Iterator[Morsel]:
-    for block, arrays in execution.run(mapped(morsels, partial(_locate, node))):
+    for block, arrays in execution.stream(mapped(morsels, partial(_locate, node)), _weight):
         for start, stop in even_ranges(arrays[0][1].total, most_rows):
             yield partial(_unrolled, node, block, arrays, start, stop)
+
+
+def _weight(located: tuple[Block, list[_Items]]) -> int:
+    block, arrays = located
+    return weight(block) + sum(items.nbytes + 2 * runs.offsets.nbytes for items, runs in arrays)
 
 
 def _locate(node: ArrayJoin, block: Block) -> tuple[Block, list[_Items]]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from column_codec import Block
-from column_codec.columns import ConstantColumn
+from column_codec.columns import ConstantColumn, ReplicatedColumn
 from column_server.expressions import Field
 
 
@@ -14,6 +14,16 @@ def selected(block: Block, fields: Sequence[Field]) -> Block:
 
 def beside(first: Block, second: Block) -> Block:
     return Block(first.names + second.names, first.columns + second.columns, len(first))
+
+
+def weight(block: Block) -> int:
+    """About the bytes that holding it costs. Nested rows count as far as it could use them."""
+    return sum(
+        column.index.positions.nbytes + column.nested.nbytes * len(column) // len(column.nested)
+        if isinstance(column, ReplicatedColumn) and len(column) < len(column.nested)
+        else column.nbytes
+        for column in block.columns
+    )
 
 
 def defaults(fields: Sequence[Field], rows: int) -> Block:

@@ -8,6 +8,7 @@ from column_codec import Block
 from column_codec.columns import Column, Index
 from column_server.functions import evaluate
 from column_server.functions.aggregates.numbering import Numbering
+from column_server.operators.blocks import weight
 from column_server.operators.execution import Execution, Morsel, mapped, ready
 from column_server.plan import Distinct
 
@@ -17,7 +18,7 @@ def distinct(node: Distinct, morsels: Iterator[Morsel], execution: Execution) ->
         return block, evaluate(node.keys, block)
 
     seen = Numbering()
-    for block, keys in execution.run(mapped(morsels, with_keys)):
+    for block, keys in execution.stream(mapped(morsels, with_keys), lambda each: weight(each[0])):
         if not len(block):
             continue
         if not keys:

@@ -11,7 +11,7 @@ import numpy as np
 from column_codec import Block
 from column_codec.columns import Index
 from column_codec.memory import Array
-from column_server.operators.blocks import beside, defaults, selected
+from column_server.operators.blocks import beside, defaults, selected, weight
 from column_server.operators.execution import Execution, Morsel, even_ranges, mapped, ready
 from column_server.operators.join_build import Build
 from column_server.operators.matches import Matches, Pairs
@@ -55,11 +55,15 @@ class _AllMatches:
         elif self._groups is None and self._marks is None:
             yield from mapped(probe, self._joined_whole)
         else:
-            for block, matches in self._execution.run(mapped(probe, self._match)):
+            for block, matches in self._matched(probe):
                 for start, stop in even_ranges(len(matches), self._most_rows):
                     yield partial(self._joined_range, block, matches, start, stop)
         if self._marks is not None:
             yield from self._unmatched_build_rows(self._marks)
+
+    def _matched(self, probe: Iterator[Morsel]) -> Iterator[tuple[Block, Matches]]:
+        tasks = mapped(probe, self._match)
+        return self._execution.stream(tasks, lambda each: weight(each[0]) + each[1].nbytes)
 
     def _match(self, block: Block) -> tuple[Block, Matches]:
         found = self._build.find(block)
@@ -82,13 +86,13 @@ class _AllMatches:
         return selected(joined, self._node.fields)
 
     def _with_condition(self, probe: Iterator[Morsel]) -> Iterator[Morsel]:
-        for block, candidates in self._execution.run(mapped(probe, self._match)):
+        for block, candidates in self._matched(probe):
             is_matched = np.zeros(len(block), bool)
             tasks = (
                 partial(self._passing_range, block, candidates, start, stop, is_matched)
                 for start, stop in even_ranges(len(candidates), self._most_rows)
             )
-            yield from map(ready, self._execution.run(tasks))
+            yield from map(ready, self._execution.stream(tasks, weight))
             if self._keeps_probe:
                 rest = selected(block, self._passed_on).filter(~is_matched)
                 padding = defaults(self._build.passed_on, len(rest))

@@ -28,6 +28,7 @@ class Build:
         fields = node.input(node.build).fields
         blocks = [block for block in execution.run(morsels) if len(block)]
         self._block = Block.concat(blocks) if blocks else defaults(fields, 0)
+        del blocks
         self.passed_on = [field for field in fields if field in node.fields]
         self._payload = selected(self._block, self.passed_on)
         self.absent = len(self._block)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 
+from column_server.operators.blocks import weight
 from column_server.operators.execution import Execution, Morsel, ready
 from column_server.plan import Limit
 
@@ -11,7 +12,7 @@ def limit(node: Limit, morsels: Iterator[Morsel], execution: Execution) -> Itera
     if node.count == 0:
         return
     seen = 0
-    with closing(execution.run(morsels)) as blocks:
+    with closing(execution.stream(morsels, weight)) as blocks:
         for block in blocks:
             stop = len(block) if node.count is None else node.offset + node.count - seen
             yield ready(block.slice(max(node.offset - seen, 0), stop))

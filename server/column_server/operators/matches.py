@@ -10,7 +10,7 @@ import numpy as np
 from column_codec import Block
 from column_codec.columns import Index
 from column_codec.columns.runs import Runs, offsets_of
-from column_codec.memory import Array, allocate
+from column_codec.memory import Array, allocate, steps, zeros
 from column_server.operators import _key_tables
 
 
@@ -40,6 +40,9 @@ class Pairs(NamedTuple):
 class Matches(Protocol):
     """The output rows of one probe block."""
 
+    @property
+    def nbytes(self) -> int: ...
+
     def __len__(self) -> int: ...
 
     def pairs(self, start: int, stop: int) -> Pairs: ...
@@ -58,6 +61,10 @@ class SingleMatches:
             return cls(found)
         return cls(found, Index.from_mask(found != absent))
 
+    @property
+    def nbytes(self) -> int:
+        return 2 * self._found.nbytes
+
     def __len__(self) -> int:
         return len(self._found if self._kept is None else self._kept)
 
@@ -73,14 +80,16 @@ class Groups:
 
     def __init__(self, leaders: Array, keep_unmatched: bool, lists_rows: bool) -> None:
         absent = len(leaders)
-        self._counts = allocate(absent + 1, leaders.dtype)
-        self._counts[:] = 0
-        _key_tables.count_groups(leaders, self._counts)
+        self._counts = zeros(absent + 1, leaders.dtype)
+        for step in steps(absent):
+            _key_tables.count_groups(leaders[step], self._counts)
         self._starts: Array | None = None
         self.rows = allocate(absent + 1 if lists_rows else 0, leaders.dtype)
         if lists_rows:
             self._starts = offsets_of(self._counts)[1:]
-            _key_tables.list_groups(leaders, self._starts, self.rows)
+            for step in steps(absent):
+                from_the_end = absent - step.stop, absent - step.start
+                _key_tables.list_groups(leaders, self._starts, self.rows, *from_the_end)
             self.rows[self._starts[absent]] = absent
         # The last group held the rows whose key is NULL. It is what an absent key finds.
         self._counts[absent] = keep_unmatched
@@ -96,6 +105,10 @@ class GroupMatches:
     def __init__(self, found: Array, groups: Groups) -> None:
         self._rows = groups.rows
         self._runs = groups.of(found)
+
+    @property
+    def nbytes(self) -> int:
+        return 2 * self._runs.offsets.nbytes
 
     def __len__(self) -> int:
         return self._runs.total

@@ -6,16 +6,16 @@ from functools import partial
 from typing import assert_never
 
 from column_codec import Block
-from column_server.expressions import Field, fields_of
+from column_server.expressions import Call, Field, fields_of
 from column_server.operators.aggregate import aggregate
 from column_server.operators.array_join import array_join
 from column_server.operators.distinct import distinct
 from column_server.operators.execution import Demand, Execution, Morsel, mapped
+from column_server.operators.expansion import expand
 from column_server.operators.filter import cheapest_first, filter_block, tests_of
 from column_server.operators.hash_join import hash_join
 from column_server.operators.limit import limit
-from column_server.operators.output import expand
-from column_server.operators.project import project_block
+from column_server.operators.project import project
 from column_server.operators.scan import scan
 from column_server.operators.sort import sort
 from column_server.optimizer.tree import inputs
@@ -48,7 +48,7 @@ def is_streamed(plan: Plan) -> bool:
 
 def morsels_of(plan: Plan, execution: Execution, demand: Demand) -> Iterator[Morsel]:
     """Blocks whose columns are the plan's fields. Some may be empty."""
-    return execution.observed(plan, _operator(plan, execution, demand))
+    return execution.observed(plan, _operator(plan, execution, demand.for_fields(plan.fields)))
 
 
 def _operator(plan: Plan, execution: Execution, demand: Demand) -> Iterator[Morsel]:
@@ -62,9 +62,11 @@ def _operator(plan: Plan, execution: Execution, demand: Demand) -> Iterator[Mors
             # The filter then skips the columns that only it reads.
             read = {field for value in plan.outputs.values() for field in fields_of(value)}
             morsels = _filter(below, [f for f in below.fields if f in read], execution, streaming)
-            return mapped(execution.observed(below, morsels), partial(project_block, plan))
+            return project(plan, execution.observed(below, morsels), execution)
         case Project():
-            return mapped(morsels_of(plan.input, execution, demand), partial(project_block, plan))
+            computes = any(isinstance(value, Call) for value in plan.outputs.values())
+            morsels = morsels_of(plan.input, execution, streaming if computes else demand)
+            return project(plan, morsels, execution)
         case Limit():
             return limit(plan, morsels_of(plan.input, execution, streaming), execution)
         case Join():

@@ -4,7 +4,7 @@ import numpy as np
 
 from column_codec.columns import Column, DictionaryColumn, ReplicatedColumn, StringColumn
 from column_codec.columns.hashing import hashes_of, unsigned
-from column_codec.memory import Array, allocate
+from column_codec.memory import Array, allocate, steps
 from column_server.catalog.table import Bounds
 from column_server.operators import _bit_sets
 from column_server.operators.key_tables import plain_keys
@@ -33,7 +33,8 @@ class KeyFilter:
             if most - least < _MOST_BITS:
                 self._least = least % (1 << 8 * values.itemsize)
                 self._bits = np.zeros((most - least + 1) // 64 + 1, np.uint64)
-                _bit_sets.add_exact(unsigned(values), self._least, self._bits)
+                for step in steps(len(values)):
+                    _bit_sets.add_exact(unsigned(values[step]), self._least, self._bits)
         if self._bits is None and 4 * len(values) <= _MOST_BITS:
             size = min(_BLOOM_BITS_PER_KEY * len(values), _MOST_BITS - 1) // 64
             self._bits = np.zeros(1 << size.bit_length(), np.uint64)

@@ -18,8 +18,8 @@ from column_codec.columns import (
     lazy,
 )
 from column_codec.columns.runs import offsets_of
-from column_codec.columns.sorting import dense_ranks, sort_keys
-from column_codec.memory import Array, allocate, converted, joined
+from column_codec.columns.sorting import dense_ranks, order_of, sort_keys
+from column_codec.memory import Array, allocate, converted, joined, steps, zeros
 from column_codec.types import DataType
 from column_codec.types.arrays import ArrayOf
 from column_codec.types.bfloat16 import BFloat16
@@ -54,9 +54,6 @@ class _Rows(NamedTuple):
     def at(self, rows: Index) -> _Rows:
         columns = [column.gather(rows) for column in self.columns]
         return _Rows(rows.pick(self.groups), rows.pick(self.morsels), columns)
-
-    def sorted_by(self, *keys: Array) -> _Rows:
-        return self.at(Index.checked(np.lexsort(keys[::-1]), len(self.groups)))
 
     def regrouped(self, groups: Groups) -> _Rows:
         return self._replace(groups=groups.numbers[self.groups - 1])
@@ -101,7 +98,7 @@ class Best(State):
 
     def _winners(self, count: int) -> _Rows:
         rows = _Rows.stacked(self._candidates)
-        rows = rows.sorted_by(rows.morsels)
+        rows = rows.at(Index.checked(np.argsort(rows.morsels, kind="stable"), len(rows.morsels)))
         return rows.at(self._best_rows(rows.groups, count, rows.columns[-1]))
 
     def _best_rows(self, groups: Array, count: int, key: Column) -> Index:
@@ -134,10 +131,15 @@ class Collected(State):
         self._parts += [rows.regrouped(groups) for rows in other._parts]
 
     def finish(self, count: int) -> Column:
-        rows = _Rows.stacked(self._parts)
-        (items,) = rows.sorted_by(rows.groups, rows.morsels).columns
-        lengths = np.bincount(rows.groups, minlength=count + 1)[1:]
-        return ArrayColumn(ArrayOf(items.type), offsets_of(lengths), items)
+        parts = sorted(self._parts, key=lambda part: part.morsels[:1].tolist())
+        items = concatenate([part.columns[0] for part in parts])
+        groups = joined([part.groups for part in parts])
+        if count > 1:
+            items = items.gather(order_of([FixedColumn(UINT32, groups)], [False]))
+        lengths = zeros(count + 1, np.uint64)
+        for step in steps(len(groups)):
+            _folds.count(groups[step], lengths)
+        return ArrayColumn(ArrayOf(items.type), offsets_of(lengths[1:].view(np.int64)), items)
 
 
 class DistinctCount(State):

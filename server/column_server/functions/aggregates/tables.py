@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from column_codec.columns import StringColumn
 from column_codec.columns.hashing import hashes_of
-from column_codec.memory import Array, allocate, converted, grown
+from column_codec.memory import Array, allocate, converted, grown, steps, zeros
 from column_server.errors import unsupported
 from column_server.functions.aggregates import _tables
 
@@ -30,8 +29,9 @@ class _Table:
 
     def _reserve_slots(self, rows: int) -> None:
         if (needed := 3 * (self.count + rows) // 2 + 1) > len(self._slots):
-            slots = _zeros(1 << needed.bit_length(), np.uint64)
-            _tables.rehash(self._slots, slots)
+            slots = zeros(1 << needed.bit_length(), np.uint64)
+            for step in steps(len(self._slots)):
+                _tables.rehash(self._slots[step], slots)
             self._slots = slots
 
 
@@ -88,7 +88,8 @@ class WordTable(_Table):
                 return
             held, self._held = self._held[: self.count], np.zeros(0, np.int64)
             self._has_table, self.count = True, 0
-            self.number([held])
+            for step in steps(len(held)):
+                self.number([held[step]])
         if (dense := self._dense_slots_for(words)) is not None:
             self.count = _tables.number_dense(words, self._least, dense, self.count, out)
         else:
@@ -129,17 +130,20 @@ class WordTable(_Table):
             return None
         # Room to spare, on the side that is moving, keeps the copying linear.
         least = max(start - len(was), _LEAST_WORD) if start < was.start else start
-        self._dense = _zeros(stop + len(was) * (stop > was.stop) - least, np.uint32)
-        self._dense[was.start - least :][: len(was)] = old[was.start - self._least :][: len(was)]
+        self._dense = zeros(stop + len(was) * (stop > was.stop) - least, np.uint32)
+        for step in steps(len(was)):
+            self._dense[was.start - least :][step] = old[was.start - self._least :][step]
         self._least = least
         return self._dense
 
     def _switch_to_hashing(self, dense: Array) -> None:
-        used = np.flatnonzero(dense)
         keys = np.empty((self.count, 1), np.int64)
-        keys[dense[used] - 1, 0] = used + self._least
+        for step in steps(len(dense)):
+            used = np.flatnonzero(dense[step]) + step.start
+            keys[dense[used] - 1, 0] = used + self._least
         self._dense, self.count = None, 0
-        self._number_hashed(keys, self._numbers_for(len(keys)))
+        for step in steps(len(keys)):
+            self._number_hashed(keys[step], self._numbers_for(len(keys[step])))
 
 
 def with_room(array: Array, used: int, more: int) -> Array:
@@ -147,9 +151,3 @@ def with_room(array: Array, used: int, more: int) -> Array:
     if used + more <= len(array):
         return array
     return grown(array, used, max(used + more, 2 * len(array)))
-
-
-def _zeros(count: int, dtype: DTypeLike) -> Array:
-    array = allocate(count, dtype)
-    array.view(np.uint8).fill(0)
-    return array

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from column_codec.columns import Column, FixedColumn
-from column_codec.memory import Array
+from column_codec.memory import Array, steps
 from column_codec.types.fixed_width import FixedWidth
 from column_codec.types.numbers import UINT64
 from column_server.functions.aggregates import _folds
@@ -27,7 +27,9 @@ class _Total(State):
         self._fold(groups, data_of(source), positions)
 
     def absorb(self, other: Self, groups: Groups) -> None:
-        self._fold(groups, other._entries_for(len(groups.numbers))[1:], None)
+        entries = other._entries_for(len(groups.numbers))[1:]
+        for step in steps(len(entries)):
+            self._fold(groups._replace(numbers=groups.numbers[step]), entries[step], None)
 
     def finish(self, count: int) -> Column:
         return FixedColumn(self._type, self._entries_for(count)[1:])
