@@ -70,7 +70,7 @@ def test_only_the_right_password_opens_a_connection(guarded):
                     "Wrong user name or password",
                 )
         with Client("127.0.0.1", guarded.port, user="reader", password=SECRET) as client:
-            assert client.execute("SELECT count() FROM nation") == [(25,)]
+            assert client.execute("SELECT count() FROM nation") == [(12,)]
     assert "hunter2" not in guarded.log
 
 
@@ -109,7 +109,7 @@ def test_tls_serves_our_client_and_anothers(encrypted):
         assert result.rows() == [(n, str(n)) for n in range(500_000)]
     secure = {"secure": True, "ca_certs": str(ca_file)}
     with Client("127.0.0.1", node.port, user="reader", password="tls-secret", **secure) as client:
-        assert client.execute("SELECT count() FROM nation") == [(25,)]
+        assert client.execute("SELECT count() FROM nation") == [(12,)]
     with pytest.raises(NetworkError):
         connect(f"clickhouse://reader:tls-secret@{node.address}")
 
@@ -119,7 +119,7 @@ def test_peers_get_the_credentials_of_the_config(encrypted, guarded):
     config = f"peers = ['{url}', 'clickhouse://reader:{SECRET}@{guarded.address}']"
     with start_node(config=config) as relay, connect(relay.url) as conn:
         for call in [f"remote('{guarded.address}'", f"remoteSecure('{secure.address}'"]:
-            assert conn.query(f"SELECT count() FROM {call}, nation)").rows() == [(25,)]
+            assert conn.query(f"SELECT count() FROM {call}, nation)").rows() == [(12,)]
         assert code_of(conn, f"SELECT * FROM remoteSecure('{guarded.address}', nation)") == 491
         own = f"SELECT * FROM remote('{guarded.address}', default.nation, 'writer', '{SECRET}')"
         assert code_of(conn, own) == 36

@@ -115,3 +115,15 @@ def test_junk_gets_an_error_and_a_closed_connection(node):
 def test_handshakes_that_are_refused(node, hello, code):
     with Peer(node, **hello) as peer:
         assert peer.greeting.code == code
+
+
+def test_the_end_of_a_result_never_overtakes_its_last_block(node):
+    """The order is at stake when a query ends just as the event loop wakes for other reasons."""
+
+    def count_rows(size):
+        with column_client.connect(node.url) as conn:
+            sql = f"SELECT max(toString(number)) FROM numbers({size})"
+            return sum(len(conn.query(sql)) for _ in range(15))
+
+    with ThreadPoolExecutor(12) as pool:
+        assert set(pool.map(count_rows, range(1, 120_000, 10_000))) == {15}

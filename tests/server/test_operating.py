@@ -67,7 +67,7 @@ def test_a_query_that_is_cut_short_fails(stop, grace):
         assert node.process.wait() == 0
         with pytest.raises(NetworkError):
             list(blocks)
-        assert "fault" not in node.log and "Traceback" not in node.log
+        assert " ERROR " not in node.log and "Traceback" not in node.log
 
 
 def test_each_query_is_logged_and_counted():

@@ -43,11 +43,11 @@ class Client:
         if self._sending is not None:
             self._wait(self._sending)
         self._process.sent_bytes += sum(memoryview(each).nbytes for each in buffers)
-        self._sending = asyncio.run_coroutine_threadsafe(self._outbox.send(buffers), self._loop)
+        self._sending = self._outbox.post(buffers)
 
     def sign_off(self, packet: Any) -> None:
         """After a write is committed, when neither a wait nor a cancellation may fail the query."""
-        asyncio.run_coroutine_threadsafe(self._outbox.send(self.channel.encode(packet)), self._loop)
+        self._outbox.post(self.channel.encode(packet))
 
     def receive(self, header: Block) -> Iterator[Block]:
         """The blocks of an INSERT."""

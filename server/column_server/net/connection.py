@@ -154,7 +154,8 @@ class Connection:
         failure = work.result()
         # Only a client that asked for a short result may take it for a whole one.
         is_wanted = self._is_cancel_asked and failure and failure.code == Code.QUERY_WAS_CANCELLED
-        await self._send(EndOfStream() if is_wanted or not failure else failure)
+        last = EndOfStream() if is_wanted or not failure else failure
+        await asyncio.wrap_future(self._outbox.post(self._channel.encode(last)))
 
     async def _next_block(self) -> Block:
         if self._process is None or self._next_packet is None:

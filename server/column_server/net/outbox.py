@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from concurrent.futures import Future
 
 from column_client.links.wire import Wire
 from column_codec.memory import Buffer
@@ -16,11 +17,16 @@ class Outbox:
         self.why_closed = QueryError(Code.NETWORK_ERROR, "The connection was closed")
         self._wire = wire
         self._timeout = timeout
+        self._loop = asyncio.get_running_loop()
         self._lock = asyncio.Lock()
         self._is_encrypted = wire.transport.get_extra_info("sslcontext") is not None
 
+    def post(self, buffers: list[Buffer]) -> Future[None]:
+        """From any thread. Packets leave in the order of these calls, awaited or not."""
+        return asyncio.run_coroutine_threadsafe(self.send(buffers), self._loop)
+
     async def send(self, buffers: list[Buffer]) -> None:
-        """Not to be cancelled, unless the connection is then closed."""
+        """This may overtake what was just posted."""
         async with self._lock:
             if self._is_encrypted:
                 for piece in _pieces(buffers):
@@ -48,7 +54,7 @@ class Outbox:
 def _pieces(buffers: list[Buffer]) -> Iterator[list[Buffer]]:
     piece: list[Buffer] = []
     size = 0
-    for view in map(memoryview, buffers):
+    for view in (memoryview(each) for each in buffers):
         for start in range(0, view.nbytes, _ENCRYPTED_AT_ONCE):
             piece.append(part := view.cast("B")[start : start + _ENCRYPTED_AT_ONCE])
             if (size := size + len(part)) >= _ENCRYPTED_AT_ONCE:
