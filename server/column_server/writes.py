@@ -7,7 +7,7 @@ from column_codec.columns import Column, ConstantColumn
 from column_server.catalog import Catalog
 from column_server.errors import Code, QueryError
 from column_server.plan import Plan
-from column_server.sql.fitting import fit
+from column_server.sql.fitting import fit, stored_default
 from column_server.sql.writes import CreateTable, Drop, Insert, Schema, Truncate, Write
 
 Run = Callable[[Plan], Iterator[Block]]
@@ -65,5 +65,5 @@ def _fitted(rows: Iterable[Sequence[Column]], given: Schema, schema: Schema) -> 
             except QueryError as error:
                 raise QueryError(error.code, f"{error}, in the column {name!r}") from None
         for name in schema.keys() - given.keys():
-            fitted[name] = ConstantColumn(schema[name].default(), count)
+            fitted[name] = ConstantColumn(stored_default(schema[name]), count)
         yield Block(schema, [fitted[name] for name in schema])

@@ -9,7 +9,15 @@ from itertools import chain
 import numpy as np
 
 from column_codec import Block, ConversionError
-from column_codec.columns import ArrayColumn, Column, FixedColumn, Index, TupleColumn, concatenate
+from column_codec.columns import (
+    ArrayColumn,
+    Column,
+    ConstantColumn,
+    FixedColumn,
+    Index,
+    TupleColumn,
+    concatenate,
+)
 from column_codec.columns.runs import offsets_of
 from column_codec.convert.ingest import to_column
 from column_codec.types import DataType
@@ -17,14 +25,14 @@ from column_codec.types.aliases import Alias, retyped
 from column_codec.types.arrays import ArrayOf
 from column_codec.types.decimals import Decimal
 from column_codec.types.maps import Map
-from column_codec.types.numbers import BOOL, INT64, UINT64, Float
+from column_codec.types.numbers import BOOL, FLOAT64, INT64, UINT64, Float
 from column_codec.types.strings import STRING
 from column_codec.types.tuples import TupleOf
 from column_server import cancellation, functions
 from column_server.errors import Code, QueryError, unsupported
 from column_server.expressions import Constant, Expression
 from column_server.functions.evaluation import only_value
-from column_server.sql.fitting import WIDE_INTEGERS, defaults, fit
+from column_server.sql.fitting import WIDE_INTEGERS, fit
 from column_server.sql.parsing import values as lexer
 from column_server.sql.parsing.literals import unescape
 from column_server.sql.parsing.strict import syntax_error
@@ -81,7 +89,8 @@ class ValuesReader:
     def _of_kind(self, kind: str | None, texts: list[str], target: DataType) -> Column:
         plain = functions.without_wrappers(target)
         if kind == "default":
-            return defaults(target, len(texts))
+            # Not `stored_default`: ClickHouse keeps that for what is left out or computed.
+            return ConstantColumn(target.default(), len(texts))
         if kind == "string":
             return fit(STRING.from_python(list(map(_string, texts))), target)
         if kind == "bool":
@@ -92,7 +101,7 @@ class ValuesReader:
         if isinstance(plain, Decimal):
             return fit(_decimals(texts, plain), target)
         if isinstance(plain, Float):
-            return fit(FixedColumn(plain, np.array(texts, np.float64).astype(plain.dtype)), target)
+            return fit(FixedColumn(FLOAT64, np.array(texts, np.float64)), target)
         if kind != "real" and plain.name in WIDE_INTEGERS:
             return fit(_exactly(list(map(int, texts)), plain), target)
         if kind != "real":

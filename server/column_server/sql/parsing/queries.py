@@ -51,7 +51,10 @@ def parse_expression(tokens: list[Token], text: str) -> syntax.Node:
     opening = [stand_in(tokens[0], kind) for kind in (T.SELECT, T.L_PAREN)]
     tree = parse_tree([*opening, *tokens, stand_in(tokens[-1], T.R_PAREN)], text)
     allow_only(tree, "expressions")
-    return convert(tree.expressions[0])
+    if isinstance(node := convert(tree.expressions[0]), syntax.Aliased):
+        # Or a misspelled keyword after it, such as the TEST of a KILL, would pass for an alias.
+        raise syntax_error(f"no name can follow the expression, at line {tokens[-1].line}")
+    return node
 
 
 def convert_query(node: exp.Expr) -> syntax.Query:

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from column_client.statements import COMMENT, first_words
+from column_codec.quoting import quote_name
 from column_server.errors import Code, QueryError, unsupported
+from column_server.functions.type_names import FAMILIES
 from column_server.sql import syntax
 from column_server.sql.limits import check_length
 from column_server.sql.parsing.cursor import Cursor
@@ -133,11 +135,23 @@ def _spelled_out(words: Sequence[str]) -> Iterator[str]:
             is_narrow = _BYTES.issuperset(numbers)
             yield word if word[4:] else "Enum8" if is_narrow else "Enum16"
             yield from ("(", *items, ")")
+        elif has_arguments and "Int" in FAMILIES.get(word.upper(), ""):
+            yield word  # The width in `INT(11)` means nothing.
+            at += 3 if words[at + 3 : at + 4] == [")"] else 0
         elif word == "DateTime64" and not has_arguments:
             yield "DateTime64(3)"
+        elif at and words[at - 1] in ("(", ",") and _names_an_element(words[at : at + 2]):
+            yield quote_name(word)  # So that its type is seen alone, and can be respelled.
         else:
             yield word
         at += 1
+
+
+def _names_an_element(pair: Sequence[str]) -> bool:
+    """As in `Tuple(a INT)`, but not in `Array(INT UNSIGNED)` or `JSON(SKIP a)`."""
+    text = " ".join(pair).upper()
+    is_one_type = any(f"{family} ".startswith(f"{text} ") for family in FAMILIES)
+    return all(map(str.isidentifier, pair)) and not is_one_type and not text.startswith("SKIP ")
 
 
 def _storage(cursor: Cursor) -> list[syntax.Node]:
