@@ -25,6 +25,10 @@ def parts(directory):
     return sorted(directory.rglob("*.part"))
 
 
+def has_new_rows(directory, before):
+    return any(part.stat().st_size for part in parts(directory) if part not in before)
+
+
 def wait_until(condition):
     for _ in range(3000):
         if condition():
@@ -70,7 +74,7 @@ def test_a_kill_keeps_what_was_acknowledged_and_nothing_else(tmp_path):
 
         def blocks():
             yield from [noise(MILLION)] * 6
-            wait_until(lambda: parts(tmp_path) != acknowledged)
+            wait_until(lambda: has_new_rows(tmp_path, acknowledged))
             node.process.kill()
             node.process.wait()
 
@@ -89,7 +93,7 @@ def test_a_client_that_gives_up_leaves_nothing(node, directory, connection):
 
     def blocks():
         yield from [noise(MILLION)] * 6
-        wait_until(lambda: parts(directory) != before)
+        wait_until(lambda: has_new_rows(directory, before))
         raise ZeroDivisionError
 
     with column_client.connect(node.url) as other, pytest.raises(ZeroDivisionError):

@@ -3,9 +3,8 @@
 import os
 import uuid
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 from io import FileIO
-from itertools import chain
 from pathlib import Path
 
 from column_codec import Block, Column
@@ -32,9 +31,6 @@ from column_server.store.sizes import evened
 
 def write_part(folder: Path, blocks: Iterable[Block]) -> PartEntry | None:
     """A durable file, or none if there are no rows or anything fails."""
-    pieces = evened(blocks)
-    if (first := next(pieces, None)) is None:
-        return None
     part_id = uuid.uuid4().hex
     path = part_path(folder, part_id)
     try:
@@ -42,7 +38,9 @@ def write_part(folder: Path, blocks: Iterable[Block]) -> PartEntry | None:
         with disk.writing():
             file = disk.create(path)
         with file:
-            entries = [_write_block(file, block) for block in chain([first], pieces)]
+            if not (entries := list(map(partial(_write_block, file), evened(blocks)))):
+                disk.remove(path)
+                return None
             footer, footer_offset = sealed(Footer(FORMAT, part_id, entries)), file.tell()
             with disk.writing():
                 disk.write(file, [footer])

@@ -33,6 +33,9 @@ def _groups(blocks: Iterable[Block]) -> Iterator[list[Block]]:
             group.append(piece)
             rows += len(piece)
             memory += size
+            if not _fits_a_block(rows + 1, memory):  # Full, so not held while the next is made.
+                yield group
+                group, rows, memory = [], 0, 0
     if group:
         yield group
 
