@@ -2,6 +2,7 @@ import random
 import struct
 
 import cramjam
+import pyarrow as pa
 import pytest
 from clickhouse_cityhash.cityhash import CityHash128
 
@@ -149,3 +150,11 @@ def test_mutated_payloads_under_a_right_checksum(method):
         except DecodeError:
             refused += 1
     assert refused > 250
+
+
+@every_method
+def test_frames_are_freed_once_written_and_read(method):
+    before = pa.total_allocated_bytes()
+    raw = encode([block_of(s=column_of("String", [random.randbytes(MIB).hex()]))], 0)
+    assert len(read(b"".join(write_frames([raw], method)))) == 1
+    assert pa.total_allocated_bytes() - before < MIB

@@ -71,7 +71,8 @@ def _frame(raw: Buffer, method: Compression) -> memoryview:
 
 
 def _checksum(data: Buffer) -> bytes:
-    return struct.pack("<QQ", *divmod(CityHash128(data), 1 << 64))
+    # Given any buffer but bytes, CityHash128 never releases it.
+    return struct.pack("<QQ", *divmod(CityHash128(bytes(data)), 1 << 64))
 
 
 class FrameReader(Reader):

@@ -67,7 +67,7 @@ class _Output(Generic[T]):
     def step(self, block: Block, *, may_wait: bool = True) -> _Finished[T] | _Postponed[T]:
         if not len(block):
             return _Postponed([], 0)
-        size = sent_bytes(block, _BLOCK_BYTES // 2)
+        size = sent_bytes(block, _BLOCK_BYTES)
         if size > _BLOCK_BYTES and len(block) > 1:
             ranges = even_ranges(len(block), max(len(block) * _BLOCK_BYTES // size, 1))
             return self._later(self.step, [block.slice(*each) for each in ranges], block)
