@@ -274,7 +274,7 @@ def test_blocks_unlike_the_header_are_converted_or_refused(tmp_path):
 def test_set_lasts_for_the_connection(conn):
     conn.execute("USE default")
     conn.execute("SET join_use_nulls = 1, session_timezone = 'Asia/Tokyo'")
-    sql = "SELECT b.k, toHour(toDateTime(0)) FROM numbers(1) AS a LEFT JOIN served AS b ON a.number = b.k"
+    sql = "SELECT k, toHour(toDateTime(0)) FROM numbers(1) AS a LEFT JOIN served ON number = k"
     assert rows(conn, sql) == [(None, 9)]
 
 
