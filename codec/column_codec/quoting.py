@@ -3,7 +3,8 @@
 import re
 
 _ESCAPES = {"\0": "0", "\b": "b", "\t": "t", "\n": "n", "\f": "f", "\r": "r", "\\": "\\"}
-_UNESCAPES = {letter: char for char, letter in _ESCAPES.items()}
+_UNESCAPES = {letter.encode(): char.encode() for char, letter in _ESCAPES.items()}
+_UNESCAPES |= {b"a": b"\a", b"e": b"\x1b", b"v": b"\v"}
 _NEVER_BARE = re.compile(
     "all|as|cube|distinct|false|from|inf|infinity|interval|nan|not|null|recursive|rollup|select"
     "|some|strict|table|top|true|values",
@@ -21,7 +22,14 @@ def quote_name(name: str) -> str:
 
 def unquote(quoted: str) -> str:
     """The text inside either kind of quotes."""
-    return re.sub(r"(?s)\\(.)", lambda match: _UNESCAPES.get(match[1], match[1]), quoted[1:-1])
+    inner = quoted[1:-1].encode(errors="surrogateescape")
+    text = re.sub(rb"(?s)\\(?:x([0-9A-Fa-f]{2})|(.))", _unescaped, inner)
+    return text.decode(errors="surrogateescape")
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    digits, letter = escape.groups()
+    return bytes([int(digits, 16)]) if digits else _UNESCAPES.get(letter, letter)
 
 
 def _quote(text: str, mark: str) -> str:

@@ -54,9 +54,14 @@ def test_the_sql_target_notices_an_internal_error(monkeypatch, fault):
         statements.check(b"SELECT 1")
 
 
-def test_describe_gives_a_name_that_is_not_utf_8():
-    with start_node() as node, column_client.connect(node.url) as conn:
+def test_text_that_is_not_utf_8_is_listed_as_its_bytes(tmp_path):
+    with start_node("--store", tmp_path) as node, column_client.connect(node.url) as conn:
         assert conn.query(r"DESC SELECT '\xff'")["name"][0] == b"'\xff'"
+        running = conn.query("SELECT query_id FROM system.processes", query_id="\udcff")
+        assert running.rows() == [(b"\xff",)]
+        conn.execute(r"CREATE TABLE t AS SELECT '\xff'")
+        listed = conn.query("SELECT name FROM system.columns WHERE table = 't'")
+        assert listed.rows() == [(b"'\xff'",)]
 
 
 def test_the_parser_logs_nothing_of_a_query(caplog):

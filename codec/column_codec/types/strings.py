@@ -70,7 +70,13 @@ class String(DataType):
         return _strings.decode(column.offsets, column.chars)
 
     def from_python(self, values: Sequence[Any]) -> StringColumn:
-        array = pa.array(values, pa.large_binary(), from_pandas=False)
+        try:
+            array = pa.array(values, pa.large_binary(), from_pandas=False)
+        except UnicodeEncodeError:
+            # Names and queries keep their bytes that are not UTF-8 as lone surrogates.
+            return self.from_python(
+                [v.encode(errors="surrogateescape") if isinstance(v, str) else v for v in values]
+            )
         return self.from_arrow(require_no_nulls(array, self))
 
     def to_arrow(self, column: StringColumn, binary: bool) -> pa.Array:

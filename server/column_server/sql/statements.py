@@ -112,10 +112,7 @@ def _description(result: NamedPlan) -> MemoryTable:
 
 
 def _text_table(columns: Mapping[str, Sequence[str]]) -> MemoryTable:
-    encoded = (
-        [text.encode(errors="surrogateescape") for text in each] for each in columns.values()
-    )
-    return MemoryTable(Block(columns, map(STRING.from_python, encoded)))
+    return MemoryTable(Block(columns, map(STRING.from_python, columns.values())))
 
 
 def _check_plan_depth(plan: Plan, depth: int) -> None:

@@ -72,3 +72,4 @@ SELECT extract(quarter FROM day), EXTRACT(HOUR FROM toDateTime(7200)) FROM d
 SELECT trim(BOTH 'o' FROM s), TRIM(LEADING 'm' FROM s), position('n' IN s) FROM a
 SELECT isNaN(x / x), isFinite(1 / x), isInfinite(-1 / x), isNaN(k), isNaN(nan), isNaN(NULL) FROM a
 SELECT toStartOfWeek(day + id + 5) FROM d
+SELECT CAST(1 AS Enum8('\x41\xc3\xa9\a\e\v' = 1)) AS escaped
