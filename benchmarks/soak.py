@@ -100,9 +100,8 @@ class _Load:
         kind, random = _KINDS[name], Random(number)
         async with await column_client.connect_async(self._node.url) as conn:
             client = Client(number, self._node.port, conn, random)
-            while (
-                time.monotonic() + (pause := random.uniform(0, 2 * kind.think_seconds)) < self._end
-            ):
+            pause = 0.0  # All start at once, so that the daemon's pools fill during the warm-up.
+            while time.monotonic() + pause < self._end:
                 await asyncio.sleep(pause)
                 start = time.monotonic()
                 try:
@@ -112,6 +111,7 @@ class _Load:
                     self.first_failures.setdefault(name, repr(error)[:500])
                     await asyncio.sleep(1)
                 self.rounds[name].append(time.monotonic() - start)
+                pause = random.uniform(0, 2 * kind.think_seconds)
             # To leave early would hide growth from the last samples.
             await asyncio.sleep(self._end - time.monotonic())
 
