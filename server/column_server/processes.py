@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
+from column_codec.quoting import as_utf8
 from column_server.cancellation import Cancellation
 from column_server.errors import Code, QueryError
 from column_server.memory import Account, Ledger
-from column_server.redaction import redacted
+from column_server.redaction import redacted, scrubbed
 
 _SHOWN_CHARACTERS = 10_000
 
 
 class Process:
     def __init__(self, query_id: str, user: str, address: str, sql: str, ledger: Ledger) -> None:
-        self.query_id = query_id[:200] or str(uuid.uuid4())
+        self.query_id = as_utf8(query_id[:200]) or str(uuid.uuid4())
         self.user = user
         self.address = address
         self.cancellation = Cancellation()
@@ -34,7 +35,10 @@ class Process:
     @cached_property
     def query(self) -> str:
         """Fit for others to see."""
-        return redacted(self._sql[:_SHOWN_CHARACTERS])
+        return redacted(as_utf8(self._sql[:_SHOWN_CHARACTERS]))
+
+    def without_passwords(self, message: str) -> str:
+        return scrubbed(message, self._sql[:_SHOWN_CHARACTERS])
 
     @property
     def elapsed(self) -> float:

@@ -1,6 +1,7 @@
 """A query's text without its passwords. It must also work on text that does not parse."""
 
 import re
+from collections.abc import Iterator
 
 HIDDEN = "'[HIDDEN]'"
 
@@ -15,22 +16,37 @@ _TOKEN = re.compile(
     r"|\w++|.",
     re.DOTALL,
 )
-_USER_INFO = re.compile(r"(?<=:)[^:]*(?=@)")
+_USER_INFO = re.compile(r"(?<=:)(?!//).*(?=@)")
+_TELLING_COMMENT = re.compile(r"remote|password|identified|',|@", re.IGNORECASE)
 _SHOWN_ARGUMENTS = 2
 """An address and a table. What follows may be a table, a user or a password."""
 
 
 def redacted(sql: str) -> str:
-    pieces: list[str] = []
+    return "".join(shown for shown, _ in _tokens(sql))
+
+
+def scrubbed(message: str, sql: str) -> str:
+    """An error without the passwords of its query, which another node may have quoted."""
+    for secret in {secret for _, secret in _tokens(sql) if secret}:
+        message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[HIDDEN]", message)
+    return message
+
+
+def _tokens(sql: str) -> Iterator[tuple[str, str]]:
+    """Each as it may be shown, and its text if it stands where a password can."""
     commas: list[int | None] = []
     """For each open bracket, its arguments so far, if its function takes credentials."""
-    previous = ""
+    previous = shown = ""
     for match in _TOKEN.finditer(sql):
         token = match[0]
+        argument = (commas[-1] or 0) if commas else 0
+        is_secret = argument >= _SHOWN_ARGUMENTS
         if match["blank"]:
-            pieces.append(token)
+            is_telling = token.strip() and (is_secret or _TELLING_COMMENT.search(token))
+            yield (shown := "/* [HIDDEN] */" if is_telling else token), ""
             continue
-        is_secret = bool(commas) and (commas[-1] or 0) >= _SHOWN_ARGUMENTS
+        secret = ""
         if token == "(":
             takes_credentials = _TAKE_CREDENTIALS.fullmatch(previous.strip('`"'))
             commas.append(_SHOWN_ARGUMENTS if is_secret else 0 if takes_credentials else None)
@@ -39,11 +55,13 @@ def redacted(sql: str) -> str:
         elif token == "," and commas and commas[-1] is not None:
             commas[-1] += 1
         elif token.upper() == "IDENTIFIED":
-            return "".join([*pieces, token, " ", HIDDEN])
+            yield f"{token} {HIDDEN}", ""
+            return
         elif is_secret or (token[0] == "'" and "password" in previous.lower()):
-            token = "" if pieces[-1] in (HIDDEN, "") else HIDDEN
+            if argument > _SHOWN_ARGUMENTS and len(token) > 1:
+                secret = token.strip("'\"`")
+            token = "" if shown in (HIDDEN, "") else HIDDEN
         elif commas and commas[-1] is not None:
             token = _USER_INFO.sub("[HIDDEN]", token[:1000]) + token[1000:]
-        pieces.append(token)
+        yield (shown := token), secret
         previous = previous if match[0] == "=" else match[0]
-    return "".join(pieces)

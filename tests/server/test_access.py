@@ -1,7 +1,10 @@
 """Users, TLS, peers, and what must never be shown."""
 
+import socket
+import ssl
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 import trustme
@@ -163,11 +166,50 @@ def test_no_password_is_shown(guarded, relay):
         "SELECT * FROM remote('a', view(SELECT * FROM remote('b', t, 'u', $x$hunter2$x$)))",
         "SELECT * FROM remote('a', t, 'u', concat('hunter2', 'hunter2')) -- it's",
         "SELECT 1 SETTINGS my_password = 'hunter2'",
+        "SELECT * FROM nation -- remote('a', t, 'u', 'hunter2')",
+        "SELECT * FROM remote('a', t, 'u', /* was hunter2 */ 'new')",
+        "SELECT * FROM remote('clickhouse://u:hunter2:more@a', t)",
     ],
 )
 def test_passwords_are_hidden_however_they_are_written(sql):
     assert "hunter2" not in redacted(sql)
     assert redacted(sql)[:20] == sql[:20]
+
+
+def test_a_password_that_a_peer_quotes_is_hidden(clickhouse, relay):
+    address = f"127.0.0.1:{clickhouse.port}"
+    with connect(relay.url) as conn:
+        # With no database, the password is taken for the user, whom ClickHouse names.
+        assert code_of(conn, f"SELECT * FROM remote('{address}', t, 'u', 'hunter2')") == 516
+        inner = f"SELECT 1 1 FROM remote('{address}', db.t, 'u', 'hunter2')"
+        assert code_of(conn, f"SELECT * FROM remote('{address}', view({inner}))") == 62
+    assert "hunter2" not in relay.log
+
+
+def test_sigterm_waits_for_no_idle_or_late_tls_client(encrypted):
+    _, ca_file, _ = encrypted
+    own = ca_file.with_name("own")
+    config = f"limits.shutdown_timeout = 1000\ntls = {{ cert_file = '{own}', key_file = '{own}' }}"
+    context = ssl.create_default_context(cafile=ca_file)
+    with start_node(config=config) as node, socket.socket() as late:
+        late.connect(("127.0.0.1", node.port))
+        url = f"clickhouses://{node.address}?ca_file={ca_file}"
+        with connect(url), connect(url) as busy:
+            blocks = busy.stream("SELECT number FROM numbers(10000000)")
+            node.process.terminate()
+            wait_until(lambda: is_closed(node.port))
+            with suppress(ConnectionError, ssl.SSLEOFError):
+                late.settimeout(10)
+                with context.wrap_socket(late, server_hostname="127.0.0.1") as secured:
+                    assert secured.recv(1) == b""
+            assert sum(map(len, blocks)) == 10_000_000
+            busy.close()
+            assert node.process.wait(20) == 0
+
+
+def is_closed(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) != 0
 
 
 def test_other_text_is_shown_as_it_is():

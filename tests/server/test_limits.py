@@ -42,6 +42,7 @@ def small(tmp_path_factory):
         tmp_path_factory.mktemp("store"),
         max_concurrent_queries=1,
         max_queued_queries=1,
+        queue_timeout="inf",
         max_query_size=1000,
         max_parser_depth=10,
         max_packet_size=10_000,
@@ -130,6 +131,44 @@ def test_a_dropped_or_half_closed_connection_ends_its_query(small, conn):
             peer.hear()
             leave(peer)
             assert conn.query("SELECT 1").rows() == [(1,)]
+
+
+def test_a_connection_dropped_behind_early_packets_ends_its_query(small, conn):
+    with Peer(small) as peer:
+        peer.ask(SPIN)
+        peer.hear()
+        peer.say(*[Ping()] * 100_000)
+    wait_until(lambda: not running(conn))
+    assert conn.query("SELECT 1").rows() == [(1,)]
+
+
+def test_a_query_that_is_not_utf8_can_be_listed_and_killed(small, conn):
+    with Peer(small) as peer:
+        peer.ask(f"{SPIN} -- caf\udce9", "caf\udce9")
+        peer.hear()
+        assert len(conn.query("KILL QUERY WHERE query_id LIKE 'caf%' SYNC")) == 1
+        assert peer.hear_the_end().code == 394
+
+
+def test_a_cancelled_insert_is_not_acknowledged(small, conn):
+    conn.execute("CREATE TABLE cancelled (x Int64)")
+    with Peer(small) as peer:
+        peer.ask("INSERT INTO cancelled VALUES")
+        peer.hear()
+        peer.say(Data(Block.from_data({"x": np.arange(3)})), Cancel())
+        assert peer.hear_the_end().code == 394
+    assert conn.query("SELECT count() FROM cancelled").rows() == [(0,)]
+
+
+def test_a_query_that_waits_for_a_peers_greeting_can_be_killed():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        config = f"peers = ['clickhouse://{address}?connect_timeout=1000']"
+        with start_node(config=config) as node, Peer(node) as peer, connect(node.url) as conn:
+            peer.ask(f"SELECT * FROM remote('{address}', t)", "waiting")
+            with silent.accept()[0]:
+                conn.query("KILL QUERY WHERE query_id = 'waiting' SYNC")
+                assert peer.hear_the_end().code == 394
 
 
 @pytest.mark.parametrize(

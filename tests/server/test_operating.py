@@ -2,8 +2,10 @@
 
 import re
 import signal
+import socket
 import subprocess
 import sys
+import time
 import urllib.request
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from column_client import NetworkError, ServerError, connect
+from column_codec.protocol.server_packets import EndOfStream
 from harness.node import start_node
 from harness.peer import Peer
 
@@ -56,6 +59,26 @@ def test_sigterm_lets_a_running_query_finish():
             with pytest.raises(NetworkError):
                 connect(node.url)
             assert sum(map(len, blocks)) == 30_000_000
+        assert node.process.wait() == 0
+
+
+def test_sigterm_lets_a_slow_reader_have_the_end_of_its_result():
+    class Slow(Peer):
+        def connect(self, address):
+            # These keep the kernel's buffers small, so the end waits in the server's own.
+            self.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+            self.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 536)
+            super().connect(address)
+
+        def recv_into(self, buffer):
+            time.sleep(0.01)
+            return super().recv_into(buffer, min(len(buffer), 1 << 13))
+
+    with start_node() as node, Slow(node) as slow:
+        slow.ask("SELECT number FROM numbers(50000) SETTINGS max_block_size = 1000")
+        slow.hear()
+        node.process.terminate()
+        assert slow.hear_the_end() == EndOfStream()
         assert node.process.wait() == 0
 
 

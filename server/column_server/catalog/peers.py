@@ -43,6 +43,8 @@ class Peers:
             return listed
         if not (self._allows_loopback and address.is_loopback):
             message = f"{str(address)!r} is not among the peers of the server's config"
+            if self._allows_loopback:
+                message += ", nor plainly a loopback address"
             raise QueryError(Code.UNACCEPTABLE_URL, message)
         return Options(
             addresses=(address,),

@@ -1,11 +1,13 @@
 """A table or a view on another node, which may be a real ClickHouse."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 
 from column_client import Connection, ServerError
 from column_client.core import Core
-from column_client.links.blocking import BlockingLink
+from column_client.links.blocking import BlockingLink, complete
 from column_client.options import Options
 from column_client.streams import Stream
 from column_codec import Block, Error
@@ -52,11 +54,33 @@ class RemoteTable(Table):
             for block in blocks:
                 yield Block(names, block.columns[: len(names)], len(block))
 
+    def _connect(self) -> Connection:
+        """Nothing interrupts a look-up or a handshake, so a cancelled query leaves it behind."""
+        core = Core(self._options, BlockingLink)
+        opening: Future[None] = Future()
+        woken = threading.Event()
+
+        def connect() -> None:
+            try:
+                opening.set_result(complete(core.connect()))
+            except Exception as error:
+                opening.set_exception(error)
+            woken.set()
+
+        with self._cancellation.interrupting(woken.set):
+            threading.Thread(target=connect, name="remote", daemon=True).start()
+            woken.wait()
+        if self._cancellation.reason:
+            opening.add_done_callback(lambda _: core.close())
+            self._cancellation.check()
+        opening.result()
+        return Connection(core)
+
     @contextmanager
     def _stream(self, sql: str) -> Iterator[Stream]:
         try:
             with (
-                Connection(Core(self._options, BlockingLink)) as connection,
+                self._connect() as connection,
                 self._cancellation.interrupting(connection.close),
                 connection.stream(sql, settings=self._settings.changes()) as blocks,
                 # Closed before its stream, so that leaving early does not wait for the other node.

@@ -67,7 +67,8 @@ class Answer:
                 with turns.taking(process.cancellation):
                     self._respond()
             except Exception as error:
-                failure = failure_of(process.cancellation.reason or error)
+                cause = failure_of(process.cancellation.reason or error)
+                failure = Failure(cause.code, message=process.without_passwords(cause.message))
                 process.cancellation.cancel()  # Its tasks may still be on the pool.
         if failure and process.account.meter.peak > 1 << 26:
             pa.default_memory_pool().release_unused()

@@ -23,6 +23,7 @@ from column_codec.protocol.client_packets import (
 from column_codec.protocol.server_packets import (
     EndOfStream,
     Pong,
+    Progress,
     ServerHello,
     TablesStatusResponse,
     TableStatus,
@@ -35,6 +36,7 @@ from column_server.net.failures import failure_of
 from column_server.net.node import Node
 from column_server.net.outbox import Outbox
 from column_server.processes import Process
+from column_server.sql import is_write
 
 _HELLO = ServerHello(name="column-server", display_name="column-server")
 _STRANGERS_LIMITS = Limits(max_text_bytes=1 << 12, max_block_bytes=1 << 14)
@@ -79,6 +81,8 @@ class Connection:
         self._is_closing = True
         if self._is_idle:
             self._wire.close()
+            if self._outbox.is_encrypted:  # TLS waits for a goodbye, which no idle client says.
+                asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._wire.abort)
 
     def abort(self) -> None:
         self._wire.abort()
@@ -97,6 +101,10 @@ class Connection:
             packet = await self._receive()
             self._is_idle = False
             await self._respond(packet, session)
+        if self._next_packet is not None:
+            # The process must outlive the end of the result. This read ends once that has left.
+            self._wire.close()
+            await asyncio.wait([self._next_packet])
 
     async def _handshake(self) -> Session:
         hello = await self._wire.read(self._channel.decode(only=ClientHello))
@@ -150,12 +158,21 @@ class Connection:
             process.stop_if_late()
             if self._wire.is_closing:
                 process.cancellation.cancel(self._outbox.why_closed)
+            elif self._is_deaf and self._wire.writable.is_set():
+                self._outbox.post(self._channel.encode(Progress()))
         self._process = None
         failure = work.result()
         # Only a client that asked for a short result may take it for a whole one.
-        is_wanted = self._is_cancel_asked and failure and failure.code == Code.QUERY_WAS_CANCELLED
+        # The end of a write is its acknowledgement, so a cancelled one fails.
+        is_cancelled = failure and failure.code == Code.QUERY_WAS_CANCELLED
+        is_wanted = is_cancelled and self._is_cancel_asked and not is_write(query.sql)
         last = EndOfStream() if is_wanted or not failure else failure
         await asyncio.wrap_future(self._outbox.post(self._channel.encode(last)))
+
+    @property
+    def _is_deaf(self) -> bool:
+        """Behind packets that came early, only a write can find that the client has left."""
+        return self._wire.has_input and not self._owes_rows
 
     async def _next_block(self) -> Block:
         if self._process is None or self._next_packet is None:

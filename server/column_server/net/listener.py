@@ -56,6 +56,9 @@ class Listener:
         await self._connections_ended(None)
 
     def _serve(self, wire: Wire) -> None:
+        if self._stop.is_set():  # Its TLS handshake outlasted the port.
+            wire.abort()
+            return
         refusal = None
         if len(self._admitted) >= (most := self._node.limits.max_connections):
             message = f"Too many connections: max_connections is {most}"

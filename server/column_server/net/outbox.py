@@ -19,7 +19,7 @@ class Outbox:
         self._timeout = timeout
         self._loop = asyncio.get_running_loop()
         self._lock = asyncio.Lock()
-        self._is_encrypted = wire.transport.get_extra_info("sslcontext") is not None
+        self.is_encrypted = wire.transport.get_extra_info("sslcontext") is not None
 
     def post(self, buffers: list[Buffer]) -> Future[None]:
         """From any thread. Packets leave in the order of these calls, awaited or not."""
@@ -28,7 +28,7 @@ class Outbox:
     async def send(self, buffers: list[Buffer]) -> None:
         """This may overtake what was just posted."""
         async with self._lock:
-            if self._is_encrypted:
+            if self.is_encrypted:
                 for piece in _pieces(buffers):
                     await self._write(piece)
                     await asyncio.sleep(0)

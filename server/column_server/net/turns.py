@@ -46,8 +46,9 @@ class Turns:
             if is_new and len(self._line) >= self._limits.max_queued_queries:
                 raise self._refusal("max_queued_queries are waiting")
             called = self._line[query] = threading.Event()
+        patience = min(self._limits.queue_timeout, threading.TIMEOUT_MAX) if is_new else None
         with query.interrupting(called.set):
-            if not called.wait(self._limits.queue_timeout if is_new else None):
+            if not called.wait(patience):
                 raise self._refusal("none ended within queue_timeout")
         query.check()
 
