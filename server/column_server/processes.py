@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -37,8 +37,8 @@ class Process:
         """Fit for others to see."""
         return redacted(as_utf8(self._sql[:_SHOWN_CHARACTERS]))
 
-    def without_passwords(self, message: str) -> str:
-        return scrubbed(message, self._sql[:_SHOWN_CHARACTERS])
+    def without_passwords(self, message: str, parameters: Mapping[str, str]) -> str:
+        return scrubbed(message, self._sql[:_SHOWN_CHARACTERS], parameters)
 
     @property
     def elapsed(self) -> float:

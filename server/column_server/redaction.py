@@ -1,7 +1,7 @@
 """A query's text without its passwords. It must also work on text that does not parse."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 HIDDEN = "'[HIDDEN]'"
 
@@ -26,9 +26,11 @@ def redacted(sql: str) -> str:
     return "".join(shown for shown, _ in _tokens(sql))
 
 
-def scrubbed(message: str, sql: str) -> str:
+def scrubbed(message: str, sql: str, parameters: Mapping[str, str]) -> str:
     """An error without the passwords of its query, which another node may have quoted."""
-    for secret in {secret for _, secret in _tokens(sql) if secret}:
+    secrets = {secret for _, secret in _tokens(sql)}
+    secrets |= {value.strip("'") for name, value in parameters.items() if name in secrets}
+    for secret in filter(None, secrets):
         message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[HIDDEN]", message)
     return message
 
@@ -58,7 +60,7 @@ def _tokens(sql: str) -> Iterator[tuple[str, str]]:
             yield f"{token} {HIDDEN}", ""
             return
         elif is_secret or (token[0] == "'" and "password" in previous.lower()):
-            if argument > _SHOWN_ARGUMENTS and len(token) > 1:
+            if argument > _SHOWN_ARGUMENTS and (len(token) > 1 or previous == "{"):
                 secret = token.strip("'\"`")
             token = "" if shown in (HIDDEN, "") else HIDDEN
         elif commas and commas[-1] is not None:

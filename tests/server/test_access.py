@@ -183,6 +183,8 @@ def test_a_password_that_a_peer_quotes_is_hidden(clickhouse, relay):
         assert code_of(conn, f"SELECT * FROM remote('{address}', t, 'u', 'hunter2')") == 516
         inner = f"SELECT 1 1 FROM remote('{address}', db.t, 'u', 'hunter2')"
         assert code_of(conn, f"SELECT * FROM remote('{address}', view({inner}))") == 62
+        with pytest.raises(ServerError, match="HIDDEN"):
+            conn.query(f"SELECT * FROM remote('{address}', t, 'u', {{p:String}})", {"p": "hunter2"})
     assert "hunter2" not in relay.log
 
 

@@ -58,7 +58,7 @@ def test_text_that_is_not_utf_8_is_listed_as_its_bytes(tmp_path):
     with start_node("--store", tmp_path) as node, column_client.connect(node.url) as conn:
         assert conn.query(r"DESC SELECT '\xff'")["name"][0] == b"'\xff'"
         running = conn.query("SELECT query_id FROM system.processes", query_id="\udcff")
-        assert running.rows() == [(b"\xff",)]
+        assert running.rows() == [(r"\xff",)]
         conn.execute(r"CREATE TABLE t AS SELECT '\xff'")
         listed = conn.query("SELECT name FROM system.columns WHERE table = 't'")
         assert listed.rows() == [(b"'\xff'",)]

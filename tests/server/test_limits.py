@@ -89,6 +89,12 @@ def test_connections():
         wait_until(has_room)
 
 
+def test_the_rows_of_an_insert_do_not_count_as_query_text(conn):
+    conn.execute("CREATE TABLE inline (x UInt16)")
+    conn.execute("INSERT INTO inline VALUES " + ", ".join(f"({n})" for n in range(1000)))
+    assert conn.query("SELECT sum(x) FROM inline").rows() == [(499_500,)]
+
+
 def test_queries_wait_in_a_bounded_line(small, conn):
     with Peer(small) as first, Peer(small) as second:
         first.ask(SPIN, "first")

@@ -71,7 +71,7 @@ def test_failures_name_the_other_node(through, node):
     assert through.query("SELECT 1").rows() == [(1,)]
 
 
-@pytest.mark.parametrize("host", ["0.0.0.0", "127.1", "[::]"])
+@pytest.mark.parametrize("host", ["127.1", "2130706433", "0x7f.0.0.1"])
 def test_only_plain_loopback_addresses_are_reached(through, node, host):
     """Each of these would lead to this test's own node if the guard let it through."""
     with pytest.raises(column_client.ServerError, match="loopback") as caught:

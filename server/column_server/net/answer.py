@@ -46,6 +46,7 @@ class Answer:
         self, query: Query, session: Session, node: Node, process: Process, client: Client
     ) -> None:
         self._query = query
+        self._parameters = {each.name: each.value for each in query.parameters}
         self._session = session
         self._node = node
         self._process = process
@@ -63,12 +64,12 @@ class Answer:
         with node.processes.listing(process), process.account.charging():
             try:
                 self._adopt(self._given_settings())
-                limits.check_length(len(self._query.sql))
                 with turns.taking(process.cancellation):
                     self._respond()
             except Exception as error:
                 cause = failure_of(process.cancellation.reason or error)
-                failure = Failure(cause.code, message=process.without_passwords(cause.message))
+                message = process.without_passwords(cause.message, self._parameters)
+                failure = Failure(cause.code, message=message)
                 process.cancellation.cancel()  # Its tasks may still be on the pool.
         if failure and process.account.meter.peak > 1 << 26:
             pa.default_memory_pool().release_unused()
@@ -84,8 +85,7 @@ class Answer:
             )
         if sql.is_write(query.sql):
             self._require_writes()
-        parameters = {each.name: each.value for each in query.parameters}
-        match sql.bind_statement(query.sql, self._catalog, self._settings, parameters):
+        match sql.bind_statement(query.sql, self._catalog, self._settings, self._parameters):
             case sql.BoundQuery() as bound:
                 self._select(bound)
             case sql.Kill() as kill:
