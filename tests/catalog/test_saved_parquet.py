@@ -11,6 +11,8 @@ import pytest
 
 import column_client
 from column_server.catalog.table import Bounds
+from column_server.errors import QueryError
+from harness.clickhouse import ClickHouseError
 from harness.node import start_node
 
 SALES = {
@@ -37,6 +39,27 @@ def test_from_duckdb(tmp_path, assert_as_clickhouse):
         ) TO '{tmp_path}/t.parquet'
     """)
     assert_as_clickhouse(tmp_path / "t.parquet")
+
+
+@pytest.mark.parametrize("far", [datetime(9999, 12, 31), datetime(1, 1, 1), datetime(2300, 1, 1)])
+@pytest.mark.parametrize("wrap", [lambda at: at, lambda at: [{"at": at}]], ids=["plain", "nested"])
+def test_a_far_int96_timestamp_does_not_wrap(tmp_path, clickhouse, read, table_at, far, wrap):
+    path = tmp_path / "t.parquet"
+    table = pa.table({"k": [1, 2, 3], "until": [wrap(datetime(2020, 1, 1)), None, wrap(far)]})
+    pq.write_table(table, path, row_group_size=2, use_deprecated_int96_timestamps=True)
+    with pytest.raises(ClickHouseError) as theirs:
+        clickhouse.http(f"SELECT max(until) FROM file('{path}')")
+    with pytest.raises(QueryError, match=f"'until' .* {far.isoformat()}") as ours:
+        read(path)
+    assert ours.value.code == theirs.value.code
+    assert next(table_at(path).scan(["k"])).rows() == [(1,), (2,), (3,)]
+
+
+def test_int96_timestamps_at_the_ends_of_the_range(tmp_path, read):
+    ticks = [-(2**63) + 1, -(10**18) - 1, -1, 2**63 - 1]
+    table = pa.table({"at": pa.array(ticks, pa.timestamp("ns"))})
+    pq.write_table(table, tmp_path / "t.parquet", use_deprecated_int96_timestamps=True)
+    assert read(tmp_path / "t.parquet")["at"].values.data.tolist() == ticks
 
 
 def test_a_folder_laid_out_as_spark_does(tmp_path, read, assert_as_clickhouse):
