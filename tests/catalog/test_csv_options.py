@@ -91,8 +91,30 @@ def test_other_ways_to_the_clean_table(load, text, settings, name):
 
 
 @pytest.mark.parametrize(
+    ("text", "setting", "rows"),
+    [
+        ("a;b\n950;x\n1.200;y\n", 'decimal = ","', [(950, "x"), (1200, "y")]),
+        ("a;b\n1.200.000;x\n", 'decimal = ","', [(1200000, "x")]),
+        ("land,2023,2024\nFR,1,2\n", "header = true", [("FR", 1, 2)]),
+        ("land,2024-01-01,2024-01-02\nFR,1,2\n", "header = true", [("FR", 1, 2)]),
+        ("price\n1,5\n2,5\n", 'delimiter = ";"', None),
+    ],
+)
+def test_what_could_be_misread_is_refused(load, text, setting, rows):
+    with pytest.raises(QueryError, match=setting):
+        load(text)
+    if rows is None:
+        setting, rows = setting + '\ndecimal = ","', [(1.5,), (2.5,)]
+    assert load(text, setting).rows() == rows
+
+
+@pytest.mark.parametrize(
     ("text", "settings", "rows"),
     [
+        ("a;b\n1.200;x\n", 'decimal = "."', [(1.2, "x")]),
+        ("a;b\n1.200;1.200\n1.25;0.125\n", "", [(1.2, 1.2), (1.25, 0.125)]),
+        ("a,b\n1.200,x\n", "", [(1.2, "x")]),
+        ("x,1990,2020\ny,1991,2021\n", "", [("x", 1990, 2020), ("y", 1991, 2021)]),
         ("name,2024\nx,1\n", "header = true", [("x", 1)]),
         ("a,b\nx,y\n", "header = false", [("a", "b"), ("x", "y")]),
         ("tags\na;b\nc;d\n", "header = true", [("a;b",), ("c;d",)]),

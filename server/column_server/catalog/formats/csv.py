@@ -27,6 +27,7 @@ from column_server.catalog.formats.text_types import (
 _TITLE_LINES = 20
 _JUDGED_LINES = 1000
 _DIGITS_AS_TEXT = rf"[+-]?\d+(?:[.,]\d*)?|{DAY_AND_MONTH}"
+_PERIOD = r"(?:19|20)\d\d(?:[-/]\d\d[-/]\d\d)?"
 
 
 class CsvFile(DataFile):
@@ -90,6 +91,11 @@ class CsvFile(DataFile):
             if data_type and (data_type != TEXT or all_match(column[:1], _DIGITS_AS_TEXT)):
                 if self._has_later_header(columns):
                     raise self._title_error()
+                if _may_be_periods(columns, first, below):
+                    raise Error(
+                        "its first line has years or dates beside text, so it may be a header or"
+                        f" a row; {self.options.advice('header = true or false')}"
+                    )
                 return False
         lines = list(zip(first, below, strict=True))
         # A DataFrame's index, which comes first, has no name.
@@ -145,6 +151,22 @@ class CsvFile(DataFile):
 
 class TsvFile(CsvFile):
     _open = staticmethod(delimited.open_tsv)
+
+
+def _may_be_periods(
+    columns: Sequence[pa.ChunkedArray],
+    first: Sequence[DataType | None],
+    below: Sequence[DataType | None],
+) -> bool:
+    """As in `country,2023,2024`, above values that are not years or dates themselves."""
+    typed = [each for each, kind in zip(columns, first, strict=True) if kind not in (TEXT, None)]
+    return (
+        TEXT in first
+        and len(typed) > 1
+        and any(below)
+        and all(all_match(each[:1], _PERIOD) for each in typed)
+        and not any(all_match(each[1:_JUDGED_LINES], _PERIOD) for each in typed)
+    )
 
 
 def _has_line_of_types(columns: Sequence[pa.ChunkedArray]) -> bool:

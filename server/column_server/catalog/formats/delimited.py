@@ -84,6 +84,8 @@ class DelimitedText:
                 else "if notes end the file, "
                 + self.options.advice("skip_footer to the number of their lines")
             )
+            if expected == 1 and self.separator == ",":
+                advice += '; if it has one column, as with decimal commas, set delimiter = ";"'
             return (
                 f"{row} has {got} fields but the first has {expected};"
                 f" look for a separator that needs quotes or is missing, or, {advice}"

@@ -7,6 +7,7 @@ from column_server.catalog.formats.options import TableOptions
 
 DAY_AND_MONTH = r"\d\d?[/.-]\d\d?[/.-]\d{4}(?:[ T].*)?"
 DECIMAL_COMMA = "[+-]?[0-9][0-9.]*(?:[ \u00a0\u202f][0-9]{3})*(?:,[0-9]+)?"
+POINTED_THOUSANDS = r"[+-]?(?:0|[1-9]\d{0,2}(?:\.\d{3})*)"
 
 _THOUSANDS = "[,' \u00a0\u202f\u2019]"
 _GROUPED = rf"^[+-]?[1-9]\d{{0,2}}(?:{_THOUSANDS}\d{{3}})+(?:\.\d*)?$"

@@ -16,6 +16,7 @@ from column_server.catalog.formats.options import TableOptions, toml_key
 from column_server.catalog.formats.text_spellings import (
     DAY_AND_MONTH,
     DECIMAL_COMMA,
+    POINTED_THOUSANDS,
     as_written,
     iso_dates,
     plain_numbers,
@@ -91,6 +92,8 @@ class Inference:
         # `1,234` alone is in doubt only among semicolons, the mark of locales with decimal commas.
         comma = "," if separator == ";" else r",(?:\d\d?|\d{4,})$|^-?0,|[.\d]{4},"
         self._signs = {DAY_AND_MONTH: r"\d", DECIMAL_COMMA: comma}
+        if separator == ";" and not options.decimal:
+            self._signs[POINTED_THOUSANDS] = r"\."
         self._candidates = list(_FORMS)
         self._has_values = False
         self.restart()
@@ -129,12 +132,13 @@ class Inference:
                 f"column {name!r} has dates such as {example!r}, and nothing says whether the day"
                 f" or the month comes first; {advice}; {as_text}"
             )
-        if (example := self._doubts.get(DECIMAL_COMMA)) and not options.decimal:
-            advice = options.advice('decimal = "," or "."')
-            raise Error(
-                f"column {name!r} has numbers such as {example!r}, whose comma may mark decimals"
-                f" or thousands; {advice}; {as_text}"
-            )
+        for form, mark in (DECIMAL_COMMA, "comma"), (POINTED_THOUSANDS, "point"):
+            if (example := self._doubts.get(form)) and not options.decimal:
+                advice = options.advice('decimal = "," or "."')
+                raise Error(
+                    f"column {name!r} has numbers such as {example!r}, whose {mark} may mark"
+                    f" decimals or thousands; {advice}; {as_text}"
+                )
 
     def _judge(self, values: pa.ChunkedArray) -> None:
         if values.null_count == len(values):
@@ -143,12 +147,14 @@ class Inference:
         while self._candidates and not _fits(values, self._candidates[0], self._options):
             del self._candidates[0]
             self.is_settled &= self._is_first
-        if not self._candidates:
-            self._doubts = {
-                form: example or _example(values, self._signs[form])
-                for form, example in self._doubts.items()
-                if all_match(values, form)
-            }
+        # Only `1.234` can both fit a type and be in doubt.
+        for form in [
+            each for each in self._doubts if each == POINTED_THOUSANDS or not self._candidates
+        ]:
+            if all_match(values, form):
+                self._doubts[form] = self._doubts[form] or _example(values, self._signs[form])
+            else:
+                del self._doubts[form]
 
 
 def infer_type(text: pa.ChunkedArray, options: TableOptions) -> DataType | None:
