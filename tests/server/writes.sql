@@ -101,6 +101,8 @@ CREATE TABLE t (a Int8) ORDER BY z
 CREATE TABLE t (a Nullable(Int8) NULL) ORDER BY ()
 CREATE TABLE t (a Array(Int8) NULL) ORDER BY ()
 CREATE TABLE t (a Foo) ORDER BY ()
+CREATE TABLE t (a Map(Nullable(String), Int8)) ORDER BY ()
+CREATE TABLE t (a Array(Map(LowCardinality(Nullable(String)), Int8))) ORDER BY ()
 CREATE TABLE t (a DateTime('Nowhere')) ORDER BY ()
 CREATE TABLE t ORDER BY () AS SELECT NULL AS a
 CREATE TABLE t ORDER BY () AS SELECT [] AS a

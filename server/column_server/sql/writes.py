@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from column_codec import Block, ConversionError, DecodeError
 from column_codec.types import DataType, parse_type
 from column_codec.types.datetimes import DateTime, load_zone
+from column_codec.types.maps import Map
 from column_codec.types.nullable import Nullable
 from column_server.catalog import Catalog
 from column_server.errors import Code, QueryError, unsupported
@@ -146,6 +147,9 @@ def _declared_type(column: syntax.ColumnDefinition, settings: Settings) -> DataT
         raise QueryError(Code.UNKNOWN_TYPE, f"In the column {column.name!r}: {error}") from None
     except ConversionError as error:
         raise QueryError(Code.BAD_ARGUMENTS, f"In the column {column.name!r}: {error}") from None
+    if any(isinstance(part, Map) and part.key.holds_nulls for part in _parts(data_type)):
+        message = f"In the column {column.name!r}: the key of a Map cannot be Nullable"
+        raise QueryError(Code.BAD_ARGUMENTS, message)
     if data_type.name.startswith("Nested("):
         raise unsupported("A Nested column, which ClickHouse makes several arrays of,")
     if column.is_nullable is not None and isinstance(data_type, Nullable):
