@@ -135,6 +135,7 @@ def test_values(load, text, settings, rows):
     ("text", "settings", "cause"),
     [
         (CLEAN + "Source: us\n", "", "skip_footer"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "", "add .gz to its name"),
         (CLEAN, 'types.nme = "String"', "type to 'nme', but it has no such column"),
         (CLEAN, 'types.name = "Int64"', "'(Zoë|Ann)'"),
         (CLEAN, "skip_rows = 9", "leaves no lines"),

@@ -62,6 +62,36 @@ def test_int96_timestamps_at_the_ends_of_the_range(tmp_path, read):
     assert read(tmp_path / "t.parquet")["at"].values.data.tolist() == ticks
 
 
+@pytest.mark.parametrize(
+    ("log", "kind"),
+    [
+        ("_delta_log/0.json", "Delta"),
+        (".hoodie/x", "Hudi"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+    ],
+)
+def test_a_table_with_a_log_is_not_read_as_plain_files(tmp_path, refusal, log, kind):
+    save(tmp_path, "t/data", k=[1])
+    path = tmp_path / "t" / "t" / log
+    path.parent.mkdir()
+    path.touch()
+    assert kind in refusal(tmp_path / "t")
+
+
+@pytest.mark.parametrize("item", ["x", 1.5, date(2024, 1, 2), ["x"], {"a": 1}])
+def test_a_part_with_only_empty_lists(tmp_path, read, item):
+    save(tmp_path, "t/a", tags=[[], None])
+    save(tmp_path, "t/b", tags=[[item]])
+    value = (1,) if isinstance(item, dict) else item
+    assert read(tmp_path / "t").rows() == [([],), ([],), ([value],)]
+
+
+def test_a_part_with_only_lists_of_nulls(tmp_path, read):
+    save(tmp_path, "t/a", tags=[[None]])
+    save(tmp_path, "t/b", tags=[["x"]])
+    assert read(tmp_path / "t").rows() == [([None],), (["x"],)]
+
+
 def test_a_folder_laid_out_as_spark_does(tmp_path, read, assert_as_clickhouse):
     """pyarrow stands in for Spark, with INT96 timestamps and the older names inside lists."""
     folder = tmp_path / "t"

@@ -18,6 +18,12 @@ from column_server.catalog.formats.options import TableOptions
 from column_server.catalog.table import Table
 from column_server.memory.cache import Cache
 
+_TABLE_LOGS = {
+    "_delta_log": "Delta Lake",
+    ".hoodie": "Hudi",
+    "metadata/*.metadata.json": "Iceberg",
+}
+
 
 def find_tables(
     paths: Sequence[Path], options: Mapping[str, TableOptions] = {}, cache: Cache | None = None
@@ -121,6 +127,13 @@ def _data_files(path: Path, above: Sequence[Path] = ()) -> Iterator[Path]:
     if path.is_dir():
         if any(map(path.samefile, above)):
             raise Error(f"{str(path)!r} leads back to a folder that holds it")
+        names = os.listdir(path)
+        for log, kind in _TABLE_LOGS.items():
+            if log.partition("/")[0] in names and any(path.glob(log)):
+                raise Error(
+                    f"it holds a table of {kind}, whose files may have deleted and outdated rows;"
+                    " export it as plain Parquet"
+                )
         for entry in _visible(path):
             yield from _data_files(entry, [*above, path])
     elif format_of(path):

@@ -94,7 +94,11 @@ class ParquetTypes(ArrowTypes):
 
 
 def untyped_columns(fields: pa.Schema) -> set[str]:
-    return {field.name for field in fields if kinds.is_null(field.type)}
+    return {field.name for field in fields if kinds.is_null(_innermost(field.type))}
+
+
+def _innermost(arrow: pa.DataType) -> pa.DataType:
+    return _innermost(arrow.value_type) if isinstance(arrow, ARROW_LISTS) else arrow
 
 
 def _is_always_set(field: pa.Field) -> bool:

@@ -18,7 +18,7 @@ class DataFile(ABC):
     schema: Mapping[str, DataType]
     rows: int | None = None
     untyped: Set[str] = frozenset()
-    """Columns of nothing but NULLs, whose writer did not know their type."""
+    """Columns of nothing but NULLs or empty lists, whose writer did not know their type."""
 
     def __init__(self, path: Path, options: TableOptions = NO_OPTIONS) -> None:
         self.path = path

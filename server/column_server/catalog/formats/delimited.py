@@ -17,6 +17,7 @@ from column_server.catalog.formats.text_rows import QUOTED, QuotingError, blocks
 _SEPARATORS = ",;\t|"
 _SAMPLE_BYTES = 1 << 20
 _SAMPLE_LINES = 20
+_GZIP_MAGIC = b"\x1f\x8b"
 # A field that could not have been written without its quotes.
 _QUOTING_IN_TSV = r'(?:^|[\t\r\n])"[^"]*(?:[\t\r\n]|"")'
 _LINE_OF_SPACES = r"(?:^|[\r\n]) [ \t]*[\r\n]"
@@ -125,6 +126,8 @@ def open_tsv(path: Path, options: TableOptions) -> DelimitedText:
 def _first_lines(path: Path, options: TableOptions, *, quoted: bool) -> list[bytes]:
     """Up to the twentieth that is not blank, with a stand-in for each quoted field."""
     sample = next(blocks(path, options))[:_SAMPLE_BYTES]
+    if sample.startswith(_GZIP_MAGIC) and path.suffix.lower() != ".gz":
+        raise Error("it is compressed with gzip; add .gz to its name")
     if quoted:
         marks = re.escape(options.delimiter or _SEPARATORS)
         sample = re.sub(rf"(?<![^{marks}\r\n]){QUOTED}".encode(), b"_", sample)
