@@ -9,7 +9,7 @@ from column_client.links.blocking import BlockingLink, complete
 from column_client.options import ConnectArguments, Options, parse_url
 from column_client.request import QueryArguments, Request, Stats
 from column_client.result import Result
-from column_client.streams import Stream
+from column_client.streams import Stream, open_stream
 
 Params = Mapping[str, Any] | None
 
@@ -42,7 +42,7 @@ class Connection:
         self, sql: str, params: Params = None, **arguments: Unpack[QueryArguments]
     ) -> Stream:
         """Start a query, whose blocks are then read one at a time, in constant memory."""
-        return complete(Stream(self._core, Request(sql, params, **arguments))._start())
+        return open_stream(self._core, Request(sql, params, **arguments))
 
     def execute(
         self, sql: str, params: Params = None, **arguments: Unpack[QueryArguments]

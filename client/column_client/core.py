@@ -124,6 +124,10 @@ class Core:
         finally:
             self._release()
 
+    def distrust(self) -> None:
+        """The next query first checks that the server is still there."""
+        self._trusted_until = 0
+
     def cancel(self) -> None:
         """Safe from any thread. The server stops when it sees the connection close."""
         if self.is_busy:
@@ -146,7 +150,7 @@ class Core:
                 session.patience = _CANCEL_SECONDS
                 reply.request.on_progress = None
                 await session.cancel(reply)
-            self._trusted_until = 0
+            self.distrust()
 
     async def _send_rows(self, reply: Reply, source: inserting.Source, compute: Worker) -> None:
         with self._guard():
@@ -183,6 +187,7 @@ class Core:
         with self._guard():
             session = await self._live_session()
         ours = session.courtesy_settings if self._is_courteous else {}
+        ours = ours and ours | request.relaying.settings
         try:
             return await self._ask_with(session, request, ours)
         except ServerError as error:
@@ -279,7 +284,7 @@ class Core:
         try:
             yield
         except ServerError:
-            self._trusted_until = 0  # After some errors, such as a bad setting, it hangs up.
+            self.distrust()  # After some errors, such as a bad setting, it hangs up.
             raise
         except BaseException as error:
             self._drop()

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from column_codec import Block
 from column_codec.protocol.records import Setting
@@ -20,6 +20,20 @@ class Stats:
     total_rows: int = 0
     """How many rows the server expects to read, or 0 if it cannot tell."""
     written_rows: int = 0
+
+
+class Relaying(NamedTuple):
+    """What a server says of a query that it passes on."""
+
+    depth: int
+    seconds_left: float | None
+
+    @property
+    def settings(self) -> dict[str, str]:
+        if self.seconds_left is None:
+            return {}
+        # Rounded up, so that the sender's own deadline comes first.
+        return {"max_execution_time": f"{max(self.seconds_left, 0) + 0.001:.3f}"}
 
 
 class QueryArguments(TypedDict, total=False):
@@ -42,6 +56,7 @@ class Request:
     timeout: float | None = None
     on_progress: Callable[[Stats], object] | None = None
     external_tables: Mapping[str, Any] | None = None
+    relaying: Relaying = Relaying(0, None)  # noqa: RUF009
 
 
 @dataclass

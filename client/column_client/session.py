@@ -125,7 +125,9 @@ class Session:
         self._channel.source.zone = zone
         query = Query(
             query_id=reply.query_id,
-            client=ClientInfo(name=_NAME, revision=self._options.revision),
+            client=ClientInfo(
+                name=_NAME, revision=self._options.revision, depth=reply.request.relaying.depth
+            ),
             settings=tuple(settings),
             is_compressed=self._options.compression is not None,
             sql=reply.request.sql,

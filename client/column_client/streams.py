@@ -128,6 +128,10 @@ class Stream(_Stream):
             yield block
 
 
+def open_stream(core: Core, request: Request) -> Stream:
+    return complete(Stream(core, request)._start())
+
+
 class AsyncStream(_Stream):
     """`async with conn.stream(sql) as blocks: async for block in blocks: ...`"""
 

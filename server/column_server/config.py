@@ -67,6 +67,20 @@ class MetricsAddress(_Section, frozen=True):
     host: str = "127.0.0.1"
 
 
+class RemoteName(_Section, frozen=True):
+    addresses: str
+    """As in `remote()`."""
+    database: str = "default"
+    table: str | None = None
+    """By default it has the same name there."""
+    query: str | None = None
+    """In place of a table."""
+
+    def __post_init__(self) -> None:
+        if self.table is not None and self.query is not None:
+            raise ValueError("give a `table` or a `query`, not both")
+
+
 class Config(_Section, frozen=True):
     peers: list[str] = field(default_factory=list)
     """The URLs of the nodes that `remote()` may reach."""
@@ -75,6 +89,7 @@ class Config(_Section, frozen=True):
     metrics: MetricsAddress | None = None
     limits: ServerLimits = field(default_factory=ServerLimits)
     tables: dict[str, TableOptions] = field(default_factory=dict)
+    remote_tables: dict[str, RemoteName] = field(default_factory=dict)
 
 
 def load_config(path: Path) -> Config:

@@ -14,8 +14,10 @@ import uvloop
 from column_client.options import Address
 from column_codec import Error
 from column_server.catalog import Catalog, demo_tables, find_tables
-from column_server.catalog.peers import Peers
-from column_server.config import Config, Tls
+from column_server.catalog.remote.peers import Peers
+from column_server.catalog.remote.source import Remote
+from column_server.config import Config, RemoteName, Tls
+from column_server.errors import QueryError
 from column_server.memory import Cache
 from column_server.net.listener import Listener
 from column_server.net.node import Node
@@ -42,14 +44,26 @@ def run(
         )
     tls = _tls_context(config.tls) if config.tls else None
     peers = Peers(config.peers, allows_loopback=address.is_loopback)
+    remote_tables = {name: _remote(name, at, peers) for name, at in config.remote_tables.items()}
     cache = Cache(config.limits.cache_capacity)
     served = find_tables(paths, config.tables, cache)
     if has_demo:
         served = ChainMap(served, demo_tables())  # type: ignore[arg-type]
     with closing(Store(store_path, cache)) if store_path else nullcontext() as store:
-        node = Node(config, users, Catalog(served, store, peers), cache)
+        node = Node(config, users, Catalog(served, store, peers, remote_tables), cache)
         _tune_process(config)
         uvloop.run(Listener(node).run(address, tls, config.metrics))
+
+
+def _remote(name: str, place: RemoteName, peers: Peers) -> Remote:
+    # The line break ends any comment.
+    query = place.query and place.query.rstrip().removesuffix(";") + "\n"
+    remote = Remote(place.addresses, query or (place.database, place.table or name))
+    try:
+        peers.replicas(remote)
+    except QueryError as error:
+        raise Error(f"the remote table {name!r} of the config: {error}") from None
+    return remote
 
 
 def _tls_context(tls: Tls) -> ssl.SSLContext:

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from column_codec import Block
 from column_codec.quoting import printable
 from column_codec.types.strings import STRING
+from column_server.catalog.remote.table import RemoteTable
 from column_server.operators import Execution, morsels_of
 from column_server.operators.execution import mapped
 from column_server.optimizer.estimates import Estimator
 from column_server.optimizer.printer import format_expression, heading
 from column_server.optimizer.tree import inputs
 from column_server.plan import ArrayJoin, Join, Plan, Scan
+from column_server.redaction import redacted
 
 
 def explain(plan: Plan, execution: Execution, *, analyze: bool) -> Block:
@@ -55,6 +57,8 @@ def _notes(plan: Plan, execution: Execution) -> Iterator[str]:
             key = format_expression(plan.keys_of(plan.build)[position])
             yield f"makes runtime filter {number} of {key}" + (f": {made.method}" if made else "")
     if isinstance(plan, Scan):
+        if isinstance(plan.table, RemoteTable):
+            yield f"sends: {redacted(plan.table.sql(list(dict.fromkeys(plan.columns.values()))))}"
         for number, field in plan.runtime_filters:
             note = f"tests {field.id} with runtime filter {number}"
             if use := execution.filter_uses.get((number, field)):

@@ -1,23 +1,42 @@
 """The queries that are running or waiting to."""
 
+from __future__ import annotations
+
+import threading
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
+from column_codec.protocol.client_packets import Query
 from column_codec.quoting import as_utf8
 from column_server.cancellation import Cancellation
 from column_server.errors import Code, QueryError
 from column_server.memory import Account, Ledger
+from column_server.progress import Untold
 from column_server.redaction import redacted, scrubbed
 
+if TYPE_CHECKING:
+    from column_server.net.turns import Turns
+
+T = TypeVar("T")
+
 _SHOWN_CHARACTERS = 10_000
+_MOST_DEPTH = 5
+"""As in ClickHouse, which counts along."""
+_PATIENCE_SECONDS = 0.05
+"""After this, a query that waits for its client or another node lets another have its turn."""
 
 
 class Process:
-    def __init__(self, query_id: str, user: str, address: str, sql: str, ledger: Ledger) -> None:
-        self.query_id = as_utf8(query_id[:200]) or str(uuid.uuid4())
+    def __init__(self, query: Query, user: str, address: str, ledger: Ledger, turns: Turns) -> None:
+        self.query_id = as_utf8(query.query_id[:200]) or str(uuid.uuid4())
+        self.depth = query.client.depth if query.client else 0
+        """How many nodes have passed it on."""
+        self.parameters = {each.name: each.value for each in query.parameters}
         self.user = user
         self.address = address
         self.cancellation = Cancellation()
@@ -29,7 +48,9 @@ class Process:
         self.written_rows = 0
         self.sent_bytes = 0
         self.expanded_bytes = 0
-        self._sql = sql
+        self.progress = Untold()
+        self.turns = turns
+        self._sql = query.sql
         self._started = time.monotonic()
 
     @cached_property
@@ -37,12 +58,35 @@ class Process:
         """Fit for others to see."""
         return redacted(as_utf8(self._sql[:_SHOWN_CHARACTERS]))
 
-    def without_passwords(self, message: str, parameters: Mapping[str, str]) -> str:
-        return scrubbed(message, self._sql[:_SHOWN_CHARACTERS], parameters)
+    def without_passwords(self, message: str) -> str:
+        return scrubbed(message, self._sql[:_SHOWN_CHARACTERS], self.parameters)
 
     @property
     def elapsed(self) -> float:
         return time.monotonic() - self._started
+
+    @property
+    def seconds_left(self) -> float | None:
+        return self.time_limit - self.elapsed if self.time_limit else None
+
+    def check_depth(self) -> None:
+        if self.depth >= _MOST_DEPTH:
+            message = f"The query was passed on {self.depth} times: do the nodes form a cycle?"
+            raise QueryError(Code.TOO_LARGE_DISTRIBUTED_DEPTH, message)
+
+    def wait_for_any(self, futures: Collection[Future[T]]) -> Future[T]:
+        """The first that is done. Only for the query's own thread."""
+        if not any(future.done() for future in futures):
+            woken = threading.Event()
+            for future in futures:
+                future.add_done_callback(lambda _: woken.set())
+            with self.cancellation.interrupting(woken.set):
+                if not woken.wait(_PATIENCE_SECONDS):
+                    with self.turns.stepping_aside(self.cancellation):
+                        woken.wait()
+                        self.cancellation.check()
+        self.cancellation.check()
+        return next(future for future in futures if future.done())
 
     def stop_if_late(self) -> None:
         if 0 < self.time_limit < self.elapsed:

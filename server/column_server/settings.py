@@ -126,12 +126,14 @@ class Settings:
                 ) from None
         return dataclasses.replace(self, **changes)
 
-    def changes(self) -> dict[str, Any]:
-        """The settings that are not at their defaults, to pass on to another node."""
+    def forwarded(self) -> dict[str, Any]:
+        """For another node: those not at their defaults. It is told the time that is left."""
         return {
             field.name: value
             for field in dataclasses.fields(self)
-            if field.name in _PARSERS and (value := getattr(self, field.name)) != field.default
+            if field.name in _PARSERS
+            and field.name != "max_execution_time"
+            and (value := getattr(self, field.name)) != field.default
         }
 
 

@@ -11,7 +11,7 @@ import trustme
 from clickhouse_driver import Client
 
 from column_client import NetworkError, ServerError, connect
-from column_server.catalog.peers import Peers
+from column_server.catalog.remote.peers import Peers
 from column_server.errors import QueryError
 from column_server.net.users import hash_password
 from column_server.redaction import redacted

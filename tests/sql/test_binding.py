@@ -20,8 +20,8 @@ class RecordingCatalog(Catalog):
         super().__init__({"orders": TABLE})
         self.remotes = []
 
-    def remote(self, address, source, user, password, settings, is_secure):
-        self.remotes.append((address, source, user, password))
+    def remote(self, remote, settings):
+        self.remotes.append((remote.addresses, remote.sql, remote.user, remote.password))
         return TABLE
 
 

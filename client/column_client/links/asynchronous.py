@@ -2,14 +2,13 @@
 
 import asyncio
 import contextvars
-import socket
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Self, TypeVar
 
 from column_client.links.backlog import Backlog, Decoding
-from column_client.links.base import Worker
+from column_client.links.base import Worker, keep_alive
 from column_client.links.wire import Wire
 from column_client.options import Address, Options
 from column_codec.memory import Buffer
@@ -32,7 +31,7 @@ class AsyncLink:
             transport, wire = await asyncio.get_running_loop().create_connection(
                 Wire, address.host, address.port, ssl=options.tls
             )
-        transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        keep_alive(transport.get_extra_info("socket"))
         return cls(wire, options.compression is not None)
 
     async def read(self, decoder: Decoder[T], timeout: float | None) -> T:

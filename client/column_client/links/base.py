@@ -4,6 +4,7 @@ The client's logic is written once, as coroutines over a `Link`. The blocking li
 never suspend, so the blocking client runs that logic without an event loop.
 """
 
+import socket
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol, Self, TypeVar
@@ -13,6 +14,18 @@ from column_codec.memory import Buffer
 from column_codec.reader import Decoder
 
 T = TypeVar("T")
+
+
+_KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
+"""Linux and macOS name the first differently."""
+
+
+def keep_alive(connected: socket.socket) -> None:
+    """A machine that vanishes is then noticed in a minute, and not in two hours."""
+    connected.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in _KEEPALIVE.items():
+        if hasattr(socket, name):
+            connected.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
 class Worker(Protocol):

@@ -10,7 +10,7 @@ from contextlib import nullcontext, suppress
 from typing import Any, Self, TypeVar
 
 from column_client.links.backlog import Backlog, Decoding
-from column_client.links.base import Worker
+from column_client.links.base import Worker, keep_alive
 from column_client.options import Address, Options
 from column_codec.memory import Buffer
 from column_codec.reader import Decoder, drive
@@ -40,7 +40,7 @@ class BlockingLink:
     async def open(cls, address: Address, options: Options) -> Self:
         connected = socket.create_connection(address, options.connect_timeout)
         connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connected.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        keep_alive(connected)
         if options.tls is not None:
             connected = options.tls.wrap_socket(connected, server_hostname=address.host)
         return cls(connected, options.compression is not None)

@@ -7,8 +7,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from column_server.catalog.peers import Peers
-from column_server.catalog.remote import RemoteTable
+from column_server.catalog.remote.peers import Peers
+from column_server.catalog.remote.shards import Shards
+from column_server.catalog.remote.source import Remote
+from column_server.catalog.remote.table import RemoteTable
 from column_server.catalog.system import SYSTEM_TABLES
 from column_server.catalog.table import Table
 from column_server.errors import Code, QueryError
@@ -24,19 +26,28 @@ class Catalog:
     served: Mapping[str, Table]
     store: Store | None = None
     peers: Peers = field(default_factory=Peers)
+    remote_tables: Mapping[str, Remote] = field(default_factory=dict)
+    process: Process | None = None
     processes: Callable[[], list[Process]] = list
     """Those that the query's user may see."""
     _snapshots: dict[str, Table] | None = None
 
-    def for_query(self, processes: Callable[[], list[Process]]) -> Catalog:
+    def for_query(self, process: Process, processes: Callable[[], list[Process]]) -> Catalog:
         """In which a table stays as it was when the query first named it."""
-        return replace(self, processes=processes, _snapshots={})
+        return replace(self, process=process, processes=processes, _snapshots={})
 
-    def table(self, name: str, database: str | None = None) -> Table:
+    def table(
+        self, name: str, database: str | None = None, settings: Settings | None = None
+    ) -> Table:
         if _is_system(database):
             if name not in SYSTEM_TABLES:
                 raise self._unknown(name, database)
             return SYSTEM_TABLES[name](self)
+        if name in self.remote_tables:
+            if name in self.served or name in self._stored:
+                message = f"{name!r} is both a remote table of the config and a table here"
+                raise QueryError(Code.AMBIGUOUS_IDENTIFIER, message)
+            return self.remote(self.remote_tables[name], settings or Settings())
         if self._snapshots is None:
             return self._current(name)
         if name not in self._snapshots:
@@ -44,21 +55,18 @@ class Catalog:
         return self._snapshots[name]
 
     def table_names(self, database: str | None = None) -> list[str]:
-        return sorted(SYSTEM_TABLES if _is_system(database) else {*self.served, *self._stored})
+        if _is_system(database):
+            return sorted(SYSTEM_TABLES)
+        return sorted({*self.served, *self._stored, *self.remote_tables})
 
     def is_served(self, name: str) -> bool:
-        return name in self.served and name not in self._stored
+        return (name in self.served or name in self.remote_tables) and name not in self._stored
 
-    def remote(
-        self,
-        address: str,
-        source: str,
-        user: str | None,
-        password: str | None,
-        settings: Settings,
-        is_secure: bool = False,
-    ) -> Table:
-        return RemoteTable(self.peers.options(address, user, password, is_secure), source, settings)
+    def remote(self, remote: Remote, settings: Settings) -> Table:
+        replicas = self.peers.replicas(remote)
+        assert self.process is not None, "other nodes are reached on behalf of a query"
+        shards = Shards(replicas, self.peers.pool, self.process, settings)
+        return RemoteTable(remote, shards, settings.session_timezone)
 
     @property
     def _stored(self) -> Mapping[str, Table]:

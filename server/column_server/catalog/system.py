@@ -52,21 +52,25 @@ def _databases(catalog: Catalog) -> Table:
 
 
 def _tables(catalog: Catalog) -> Table:
-    def attribute(name: str, if_unreadable: object) -> Callable[[tuple[str, str]], object]:
+    def getter(read: Callable[[Table], object], otherwise: object) -> Callable[[Any], object]:
         def get(place: tuple[str, str]) -> object:
             with suppress(QueryError):
-                return getattr(catalog.table(place[1], place[0]), name)
+                return read(catalog.table(place[1], place[0]))
             cancellation.check()
-            return if_unreadable
+            return otherwise
 
         return get
+
+    def local_rows(table: Table) -> int | None:
+        """Other nodes read this column, so asking them in turn could go round in circles."""
+        return None if table.is_streamed else table.estimated_rows
 
     return _Listing(
         lambda: _places(catalog),
         database=("String", itemgetter(0)),
         name=("String", itemgetter(1)),
-        engine=("String", attribute("engine", "")),
-        total_rows=("Nullable(UInt64)", attribute("estimated_rows", None)),
+        engine=("String", getter(attrgetter("engine"), "")),
+        total_rows=("Nullable(UInt64)", getter(local_rows, None)),
     )
 
 

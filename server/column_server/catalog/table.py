@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from column_codec import Block
+from column_codec import Block, Column
 from column_codec.types import DataType
 from column_server.catalog.statistics import Statistics, measure_column
 
@@ -49,6 +49,10 @@ class Table(ABC):
     def scan_within(self, names: Sequence[str], bounds: Mapping[str, Bounds]) -> Iterator[Block]:
         """`scan`, which may leave out rows that are NULL or out of bounds in some column."""
         return self.scan(names)
+
+    def matching(self, name: str, keys: Column) -> "Table":
+        """The table, perhaps without some rows whose value in that column is none of the keys."""
+        return self
 
     def statistics(self, names: Sequence[str]) -> Statistics | None:
         """For a query that will scan those columns, which a table may as well read now."""

@@ -20,7 +20,6 @@ from column_server.net.client import Client
 from column_server.net.expansion import expanded_size
 from column_server.net.failures import failure_of
 from column_server.net.node import Node
-from column_server.net.turns import Turns
 from column_server.operators import Execution, is_streamed, outgoing
 from column_server.optimizer import optimize
 from column_server.plan import Plan
@@ -46,16 +45,15 @@ class Answer:
         self, query: Query, session: Session, node: Node, process: Process, client: Client
     ) -> None:
         self._query = query
-        self._parameters = {each.name: each.value for each in query.parameters}
         self._session = session
         self._node = node
         self._process = process
         self._client = client
         overseen = None if session.may_write else session.user
-        self._catalog = node.catalog.for_query(lambda: node.processes.of(overseen))
+        self._catalog = node.catalog.for_query(process, lambda: node.processes.of(overseen))
         self._settings = Settings()
 
-    def give(self, turns: Turns) -> Failure | None:
+    def give(self) -> Failure | None:
         """Sends all but the last packet. It needs a context of its own."""
         node, process = self._node, self._process
         cancellation.current.set(process.cancellation)
@@ -64,11 +62,11 @@ class Answer:
         with node.processes.listing(process), process.account.charging():
             try:
                 self._adopt(self._given_settings())
-                with turns.taking(process.cancellation):
+                with process.turns.taking(process.cancellation):
                     self._respond()
             except Exception as error:
                 cause = failure_of(process.cancellation.reason or error)
-                message = process.without_passwords(cause.message, self._parameters)
+                message = process.without_passwords(cause.message)
                 failure = Failure(cause.code, message=message)
                 process.cancellation.cancel()  # Its tasks may still be on the pool.
         if failure and process.account.meter.peak > 1 << 26:
@@ -85,7 +83,9 @@ class Answer:
             )
         if sql.is_write(query.sql):
             self._require_writes()
-        match sql.bind_statement(query.sql, self._catalog, self._settings, self._parameters):
+        match sql.bind_statement(
+            query.sql, self._catalog, self._settings, self._process.parameters
+        ):
             case sql.BoundQuery() as bound:
                 self._select(bound)
             case sql.Kill() as kill:
@@ -148,7 +148,8 @@ class Answer:
 
     def _prepare(self, plan: Plan) -> tuple[Plan, Execution]:
         plan = optimize(plan, self._settings)
-        return plan, Execution(self._settings, self._process.cancellation, is_streamed(plan))
+        cancellation, progress = self._process.cancellation, self._process.progress
+        return plan, Execution(self._settings, cancellation, is_streamed(plan), progress)
 
     def _send_whole(self, block: Block) -> None:
         self._client.send(self._client.channel.encode(Data(block.slice(0, 0)), Data(block)))

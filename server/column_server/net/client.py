@@ -1,7 +1,6 @@
 """The client as a query's thread sees it: calls that block, and that a cancellation ends."""
 
 import asyncio
-import threading
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
 from typing import Any, TypeVar
@@ -12,13 +11,9 @@ from column_codec.protocol.block_packets import Data, ProfileEvents
 from column_codec.protocol.channel import Channel
 from column_server.memory import require
 from column_server.net.outbox import Outbox
-from column_server.net.turns import Turns
 from column_server.processes import Process
 
 T = TypeVar("T")
-
-_PATIENCE_SECONDS = 0.05
-"""After this, a query that waits for its client lets another have its turn."""
 
 
 class Client:
@@ -28,13 +23,11 @@ class Client:
         outbox: Outbox,
         next_block: Callable[[], Coroutine[Any, Any, Block]],
         process: Process,
-        turns: Turns,
     ) -> None:
         self.channel = channel
         self._outbox = outbox
         self._next_block = next_block
         self._process = process
-        self._turns = turns
         self._loop = asyncio.get_running_loop()
         self._sending: Future[None] | None = None
 
@@ -63,14 +56,4 @@ class Client:
             yield block
 
     def _wait(self, future: Future[T]) -> T:
-        cancellation = self._process.cancellation
-        if not future.done():
-            woken = threading.Event()
-            future.add_done_callback(lambda _: woken.set())
-            with cancellation.interrupting(woken.set):
-                if not woken.wait(_PATIENCE_SECONDS):
-                    with self._turns.stepping_aside(cancellation):
-                        woken.wait()
-                        cancellation.check()
-        cancellation.check()
-        return future.result()
+        return self._process.wait_for_any([future]).result()

@@ -147,19 +147,20 @@ class Connection:
 
     async def _answer(self, query: Query, session: Session) -> None:
         node = self._node
-        process = Process(query.query_id, session.user, self._address, query.sql, node.ledger)
-        turns = node.turns_for(query.sql)
-        client = Client(self._channel, self._outbox, self._next_block, process, turns)
+        process = Process(
+            query, session.user, self._address, node.ledger, node.turns_for(query.sql)
+        )
+        client = Client(self._channel, self._outbox, self._next_block, process)
         self._process, self._is_cancel_asked, self._owes_rows = process, False, False
         self._read_ahead()
         answer = Answer(query, session, node, process, client)
-        work = asyncio.wrap_future(node.drivers.submit(Context().run, answer.give, turns))
+        work = asyncio.wrap_future(node.drivers.submit(Context().run, answer.give))
         while not (await asyncio.wait([work], timeout=_TICK_SECONDS))[0]:
             process.stop_if_late()
             if self._wire.is_closing:
                 process.cancellation.cancel(self._outbox.why_closed)
-            elif self._is_deaf and self._wire.writable.is_set():
-                self._outbox.post(self._channel.encode(Progress()))
+            elif self._wire.writable.is_set():
+                self._tell_progress(process)
         self._process = None
         failure = work.result()
         # Only a client that asked for a short result may take it for a whole one.
@@ -167,12 +168,14 @@ class Connection:
         is_cancelled = failure and failure.code == Code.QUERY_WAS_CANCELLED
         is_wanted = is_cancelled and self._is_cancel_asked and not is_write(query.sql)
         last = EndOfStream() if is_wanted or not failure else failure
-        await asyncio.wrap_future(self._outbox.post(self._channel.encode(last)))
+        packets = filter(None, [None if failure else process.progress.maybe_take(), last])
+        await asyncio.wrap_future(self._outbox.post(self._channel.encode(*packets)))
 
-    @property
-    def _is_deaf(self) -> bool:
-        """Behind packets that came early, only a write can find that the client has left."""
-        return self._wire.has_input and not self._owes_rows
+    def _tell_progress(self, process: Process) -> None:
+        # Behind packets that came early, only a write can find that the client has left.
+        is_deaf = self._wire.has_input and not self._owes_rows
+        if (progress := process.progress.maybe_take()) or is_deaf:
+            self._outbox.post(self._channel.encode(progress or Progress()))
 
     async def _next_block(self) -> Block:
         if self._process is None or self._next_packet is None:

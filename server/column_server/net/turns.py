@@ -31,7 +31,7 @@ class Turns:
 
     @contextmanager
     def stepping_aside(self, query: Cancellation) -> Iterator[None]:
-        """While a query waits for its client, it delays nobody. It is not refused on its return."""
+        """A query that waits for the network delays nobody, and is not refused on its return."""
         had_turn = query in self._holders
         self._leave(query)
         yield

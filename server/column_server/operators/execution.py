@@ -19,6 +19,7 @@ from column_server.cancellation import Cancellation
 from column_server.expressions import Field
 from column_server.memory import require
 from column_server.operators.profile import NodeProfile
+from column_server.progress import Untold
 from column_server.settings import Settings
 
 if TYPE_CHECKING:
@@ -72,8 +73,15 @@ class Demand:
 class Execution:
     """`is_streamed`: whether the next morsel may be long in coming, so none should wait for it."""
 
-    def __init__(self, settings: Settings, cancellation: Cancellation, is_streamed: bool) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        cancellation: Cancellation,
+        is_streamed: bool,
+        progress: Untold | None = None,
+    ) -> None:
         self.settings = settings
+        self.progress = progress or Untold()
         self.threads = min(settings.max_threads or _CORES, _CORES)
         self.build_threads = self.threads if settings.join_algorithm == "parallel_hash" else 1
         rows = settings.max_block_size

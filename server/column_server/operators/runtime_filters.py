@@ -24,6 +24,7 @@ class KeyFilter:
     """
 
     def __init__(self, key: Column) -> None:
+        self.keys = key
         values, _ = plain_keys(key)  # The value under a NULL only lets a little more through.
         self.bounds: Bounds | None = None
         self._least: int | None = None

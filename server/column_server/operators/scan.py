@@ -12,6 +12,7 @@ from column_server.operators.execution import Demand, Execution, Morsel, even_ra
 from column_server.operators.filter import Test, cheapest_first, filter_block
 from column_server.operators.runtime_filters import FilterUse
 from column_server.plan import Scan
+from column_server.progress import Untold
 
 
 def scan(
@@ -22,32 +23,37 @@ def scan(
     demand: Demand,
 ) -> Iterator[Morsel]:
     """The joins above have built by the time that the first morsel is asked for."""
-    bounds = {}
+    table, bounds = node.table, {}
     runtime_tests = []
     for number, field in node.runtime_filters:
         use = execution.filter_uses[number, field] = FilterUse(execution.runtime_filters[number])
         runtime_tests.append(Test([field], partial(_runtime_test, use), is_cheap=True))
+        table = table.matching(node.columns[field], use.key_filter.keys)
         if use.key_filter.bounds is not None:
             bounds[node.columns[field]] = use.key_filter.bounds
     tests = cheapest_first([*tests, *runtime_tests])
     filtering = _Filtering(tests, passed_on)
     # Scans that keep their rows lazy to the very end stay as they are stored.
     is_consumed = {field: demand.is_reduced or field not in passed_on for field in node.columns}
-    is_lazy = execution.settings.enable_lazy_columns_replication and not node.table.is_streamed
+    is_lazy = execution.settings.enable_lazy_columns_replication and not table.is_streamed
 
     names = list(dict.fromkeys(node.columns.values()))
-    for stored in node.table.scan_within(names, bounds) if bounds else node.table.scan(names):
+    # Other nodes report their own reading.
+    progress = Untold() if table.is_streamed else execution.progress
+    progress.add(expected_rows=0 if table.is_streamed else table.estimated_rows or 0)
+    for stored in table.scan_within(names, bounds) if bounds else table.scan(names):
         is_indexed = is_lazy and not isinstance(stored, PassingBlock)
         columns = [
             with_dictionary(stored[name]) if is_indexed and is_consumed[field] else stored[name]
             for field, name in node.columns.items()
         ]
         block = Block([field.id for field in node.columns], columns, len(stored))
-        start = 0
+        start, size = 0, stored.nbytes
         while start < len(block):
             left = len(block) - start
             most_rows = left if demand.is_whole and not tests else filtering.rows_to_yield(demand)
             stop = start + next(even_ranges(left, most_rows))[1]
+            progress.add(stop - start, size * (stop - start) // len(block))
             yield partial(filtering.apply, block, start, stop)
             start = stop
 

@@ -9,6 +9,7 @@ from column_server.optimizer.plant_runtime_filters import plant_runtime_filters
 from column_server.optimizer.prune_columns import prune_columns
 from column_server.optimizer.push_down_filters import push_down_filters
 from column_server.optimizer.reorder_joins import reorder_joins
+from column_server.optimizer.send_to_other_nodes import send_to_other_nodes
 from column_server.optimizer.sink_semi_joins import sink_semi_joins
 from column_server.optimizer.split_alternative_keys import split_alternative_keys
 from column_server.plan import Plan
@@ -26,6 +27,7 @@ _RULES: tuple[Callable[[Plan, Settings], Plan], ...] = (
     prune_columns,
     choose_build_sides,
     plant_runtime_filters,
+    send_to_other_nodes,
 )
 
 

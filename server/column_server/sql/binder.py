@@ -6,6 +6,7 @@ from dataclasses import replace
 from column_server import functions
 from column_server.catalog import Catalog
 from column_server.catalog.numbers import Numbers
+from column_server.catalog.remote.source import Remote
 from column_server.catalog.table import Table
 from column_server.errors import Code, QueryError, unsupported
 from column_server.expressions import Constant, Expression, Field
@@ -21,7 +22,6 @@ from column_server.sql.syntax import (
     Node,
     NumbersCall,
     Query,
-    Remote,
     Select,
     Source,
     TableName,
@@ -140,10 +140,9 @@ class Binder:
                 return self._source(*defined)
             case TableName(database, name):
                 return self.scan(self._stored(name, database, context), name + suffix)
-            case Remote(address, text, user, password, is_secure=is_secure):
-                settings = context.settings
-                table = self._catalog.remote(address, text, user, password, settings, is_secure)
-                return self.scan(table, f"remote({address}){suffix}")
+            case Remote() as remote:
+                table = self._catalog.remote(remote, context.settings)
+                return self.scan(table, f"remote({remote.addresses}){suffix}")
             case NumbersCall(arguments):
                 return self.scan(self._numbers(arguments, context), "numbers" + suffix)
             case Select() | UnionOf() as subquery:
@@ -152,7 +151,7 @@ class Binder:
 
     def _stored(self, name: str, database: str | None, context: Context) -> Table:
         try:
-            return self._catalog.table(name, database)
+            return self._catalog.table(name, database, context.settings)
         except QueryError as error:
             defined = (each for tables in context.tables for each in tables)
             if error.code != Code.UNKNOWN_TABLE or not (hint := suggestion(name, defined)):

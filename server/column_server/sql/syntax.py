@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from column_server.catalog.remote.source import Remote
 from column_server.plan import JoinKind
 
 Value: TypeAlias = bool | int | float | str | bytes | list["Value"] | None
@@ -69,16 +70,6 @@ class Star:
 class TableName:
     database: str | None
     name: str
-
-
-@dataclass(frozen=True)
-class Remote:
-    address: str
-    source: str
-    """SQL for the other node: a quoted table name, or `view(...)` as it was written."""
-    user: str | None = None
-    password: str | None = field(default=None, repr=False)
-    is_secure: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from sqlglot.errors import ParseError
 from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
 
+from column_server.catalog.remote.source import Remote
 from column_server.errors import Code, QueryError, unsupported
 from column_server.plan import JoinKind
 from column_server.sql import syntax
@@ -205,7 +206,7 @@ def _alias(owner: exp.Expr) -> tuple[str | None, tuple[str, ...]]:
     return name, tuple(map(identifier, alias.columns))
 
 
-def _table(node: exp.Table) -> syntax.TableName | syntax.Remote | syntax.NumbersCall | syntax.Query:
+def _table(node: exp.Table) -> syntax.TableName | Remote | syntax.NumbersCall | syntax.Query:
     if not (isinstance(node.this, exp.Anonymous) and node.this.name.startswith(CALL_MARK)):
         database = node.args.get("db")
         return syntax.TableName(identifier(database) if database else None, identifier(node.this))

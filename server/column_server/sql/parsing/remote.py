@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from column_codec.quoting import quote_name
+from column_server.catalog.remote.source import Remote
 from column_server.errors import Code, QueryError
 from column_server.sql.parsing.expressions import convert, function_name
-from column_server.sql.syntax import Literal, Name, Remote
+from column_server.sql.syntax import Literal, Name
 
 _USAGE = "remote() takes 'host:port', then db.table or view(SELECT ...), then 'user', 'password'"
 
@@ -23,17 +23,18 @@ def convert_remote(arguments: Sequence[exp.Expr], *, is_secure: bool) -> Remote:
     if len(arguments) < 2:
         raise QueryError(Code.NUMBER_OF_ARGUMENTS_DOESNT_MATCH, _USAGE)
     address, first, *rest = arguments
-    if (query := view_text(first)) is not None:
-        source = f"view({query})"
-    else:
+    table: tuple[str, str] | str | None = view_text(first)
+    if table is None:
         name = convert(first)
         parts = list(name.parts) if isinstance(name, Name) else _text(first).split(".", 1)
         if len(parts) == 1:
             parts = [parts[0] or "default", _text(rest.pop(0))] if rest else ["default", *parts]
-        source = ".".join(map(quote_name, parts))
+        if len(parts) > 2:
+            raise QueryError(Code.BAD_ARGUMENTS, _USAGE)
+        table = parts[0], parts[1]
     if len(rest) > 2:
         raise QueryError(Code.NUMBER_OF_ARGUMENTS_DOESNT_MATCH, _USAGE)
-    return Remote(_text(address), source, *map(_text, rest), is_secure=is_secure)
+    return Remote(_text(address), table, *map(_text, rest), is_secure=is_secure)
 
 
 def _text(argument: exp.Expr) -> str:

@@ -3,16 +3,20 @@
 import ssl
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from column_client import UsageError
 from column_client.options import Options, parse_address, parse_url
 from column_codec import Error
-from column_server.errors import Code, QueryError, unsupported
+from column_server.catalog.remote.pool import Pool
+from column_server.catalog.remote.source import Remote
+from column_server.errors import Code, QueryError
 
 
 class Peers:
     def __init__(self, urls: Sequence[str] = (), *, allows_loopback: bool = True) -> None:
         self._allows_loopback = allows_loopback
+        self.pool = Pool()
         self._listed = {}
         for number, url in enumerate(urls, 1):
             try:
@@ -22,12 +26,15 @@ class Peers:
             for address in options.addresses:
                 self._listed[address] = replace(options, addresses=(address,))
 
+    def replicas(self, remote: Remote) -> list[list[Options]]:
+        """Of each shard. One address that is not allowed refuses them all."""
+        credentials = remote.user, remote.password, remote.is_secure
+        return [[self.options(each, *credentials) for each in shard] for shard in remote.shards]
+
     def options(
         self, text: str, user: str | None, password: str | None, is_secure: bool
     ) -> Options:
         """Judged by the address as it is written. Nothing is looked up or contacted."""
-        if set(text) & set(",|{"):
-            raise unsupported("remote() with several addresses")
         try:
             address = parse_address(text, 9440 if is_secure else 9000)
         except UsageError:
@@ -50,5 +57,11 @@ class Peers:
             addresses=(address,),
             user=user or "default",
             password=password or "",
-            tls=ssl.create_default_context() if is_secure else None,
+            tls=_default_tls() if is_secure else None,
         )
+
+
+@cache
+def _default_tls() -> ssl.SSLContext:
+    """Only one, since connections are pooled by their options."""
+    return ssl.create_default_context()

@@ -1,0 +1,1 @@
+"""Tables on other nodes, which may be real ClickHouse servers."""

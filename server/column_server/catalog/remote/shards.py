@@ -1,0 +1,164 @@
+"""One query's way to the shards of a table. All are read at once, each a block ahead."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextvars import copy_context
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from column_client import NetworkError, ServerError
+from column_client.core import Core
+from column_client.options import Options
+from column_client.request import Relaying, Request, Stats
+from column_client.streams import open_stream
+from column_codec import Block, Error
+from column_server.cancellation import Cancellation
+from column_server.catalog.remote.pool import Pool
+from column_server.errors import Code, QueryError
+from column_server.settings import Settings
+
+if TYPE_CHECKING:
+    from column_server.processes import Process
+
+_TRY_ANOTHER_REPLICA = {
+    Code.UNKNOWN_TABLE,
+    Code.UNKNOWN_DATABASE,
+    Code.TOO_MANY_SIMULTANEOUS_QUERIES,
+    Code.NO_FREE_CONNECTION,
+    Code.NETWORK_ERROR,
+}
+
+
+class Errand(NamedTuple):
+    sql: str
+    types: list[str] | None = None
+    """Those that the answer must have, if they are known."""
+    most_rows: int | None = None
+    reads_rows: bool = False
+    """Whether it counts towards the query's progress."""
+
+
+class Shards:
+    def __init__(
+        self,
+        replicas: Sequence[Sequence[Options]],
+        pool: Pool,
+        process: Process,
+        settings: Settings,
+    ) -> None:
+        self._replicas = replicas
+        self._pool = pool
+        self._process = process
+        self._settings = settings
+
+    def __len__(self) -> int:
+        return len(self._replicas)
+
+    @property
+    def first(self) -> Shards:
+        return Shards(self._replicas[:1], self._pool, self._process, self._settings)
+
+    def read(self, errand: Errand) -> Iterator[Block]:
+        """In the order in which they come. The first failure ends them all."""
+        self._process.check_depth()
+        stop = Cancellation()
+        try:
+            with self._process.cancellation.interrupting(stop.cancel):
+                shards = (self._from_any(each, errand, stop) for each in self._replicas)
+                pending = {_next_of(shard): shard for shard in shards}
+                while pending:
+                    shard, block = self._take_one(pending)
+                    if block is not None:
+                        pending[_next_of(shard)] = shard
+                        yield block
+        finally:
+            stop.cancel()
+        # A ClickHouse can be set to end a late query as if it were complete.
+        self._process.stop_if_late()
+        self._process.cancellation.check()
+
+    def _take_one(
+        self, pending: dict[Future[Block | None], Iterator[Block]]
+    ) -> tuple[Iterator[Block], Block | None]:
+        ready = self._process.wait_for_any(pending)
+        try:
+            return pending.pop(ready), ready.result()
+        finally:
+            del ready  # It holds its error, whose traceback holds this frame.
+
+    def _from_any(
+        self, replicas: Sequence[Options], errand: Errand, stop: Cancellation
+    ) -> Iterator[Block]:
+        """Once rows have been passed on, another replica could only repeat them."""
+        causes, has_begun = [], False
+        for options in self._pool.by_health(replicas):
+            try:
+                with self._pool.connection(options) as core, stop.interrupting(core.close):
+                    for block in self._from(core, errand):
+                        has_begun = True
+                        yield block
+                return
+            except Error as error:
+                code, cause = _cause(error)
+                causes.append(f"From {options.addresses[0]}: {cause}")
+                if has_begun or code not in _TRY_ANOTHER_REPLICA:
+                    break
+        raise QueryError(code, "; ".join(causes))
+
+    def _from(self, core: Core, errand: Errand) -> Iterator[Block]:
+        process = self._process
+        request = Request(
+            errand.sql,
+            settings=self._settings.forwarded(),
+            on_progress=self._progress_adder() if errand.reads_rows else None,
+            relaying=Relaying(process.depth + 1, process.seconds_left),
+        )
+        with open_stream(core, request) as blocks:
+            if errand.types is not None and blocks.types != errand.types:
+                given, expected = (", ".join(each) for each in (blocks.types, errand.types))
+                raise QueryError(Code.TYPE_MISMATCH, f"it sends {given}, and not {expected}")
+            rows = 0
+            for block in blocks:
+                if (rows := rows + len(block)) == errand.most_rows:
+                    next(blocks, None)  # Our reader stops here, and would cost us the connection.
+                yield block
+
+    def _progress_adder(self) -> Callable[[Stats], None]:
+        known = Stats()
+
+        def add(stats: Stats) -> None:
+            nonlocal known
+            self._process.progress.add(
+                stats.read_rows - known.read_rows,
+                stats.read_bytes - known.read_bytes,
+                stats.total_rows - known.total_rows,
+            )
+            known = replace(stats)
+
+        return add
+
+
+def _cause(error: Error) -> tuple[int, str]:
+    if isinstance(error, ServerError):
+        return error.code, error.message
+    if isinstance(error, QueryError):
+        return error.code, str(error)
+    code = Code.NETWORK_ERROR if isinstance(error, NetworkError) else Code.INCORRECT_DATA
+    return code, str(error)
+
+
+def _next_of(blocks: Iterator[Block]) -> Future[Block | None]:
+    """On a daemon thread, since nothing interrupts a name look-up or a handshake."""
+    future: Future[Block | None] = Future()
+
+    def fetch() -> None:
+        try:
+            future.set_result(next(blocks, None))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=[fetch], name="remote", daemon=True).start()
+    return future
