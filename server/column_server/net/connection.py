@@ -154,8 +154,11 @@ class Connection:
         self._process, self._is_cancel_asked, self._owes_rows = process, False, False
         self._read_ahead()
         answer = Answer(query, session, node, process, client)
-        work = asyncio.wrap_future(node.drivers.submit(Context().run, answer.give))
-        while not (await asyncio.wait([work], timeout=_TICK_SECONDS))[0]:
+        async with process.turns.starting:
+            work = asyncio.wrap_future(node.drivers.submit(Context().run, answer.give))
+            if not process.turns.is_full:
+                await asyncio.wait([work], timeout=_TICK_SECONDS)
+        while not (work.done() or (await asyncio.wait([work], timeout=_TICK_SECONDS))[0]):
             process.stop_if_late()
             if self._wire.is_closing:
                 process.cancellation.cancel(self._outbox.why_closed)

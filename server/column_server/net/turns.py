@@ -1,5 +1,6 @@
 """So many queries compute at once. The rest wait in line, each on its own thread."""
 
+import asyncio
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,9 +9,14 @@ from column_server.cancellation import Cancellation
 from column_server.config import ServerLimits
 from column_server.errors import Code, QueryError
 
+_MOST_STARTING = 2
+
 
 class Turns:
     def __init__(self, most: int, limits: ServerLimits) -> None:
+        self.starting = asyncio.Semaphore(_MOST_STARTING)
+        """Held for a query's first moments, which are mostly Python. More of those at once
+        would be no faster, and the event loop would have to outbid them all for the interpreter."""
         self._most = most
         self._limits = limits
         self._holders: set[Cancellation] = set()
@@ -20,6 +26,10 @@ class Turns:
     @property
     def waiting(self) -> int:
         return len(self._line)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._holders) >= self._most
 
     @contextmanager
     def taking(self, query: Cancellation) -> Iterator[None]:
@@ -40,7 +50,7 @@ class Turns:
 
     def _take(self, query: Cancellation, *, is_new: bool) -> None:
         with self._lock:
-            if len(self._holders) < self._most:
+            if not self.is_full:
                 self._holders.add(query)
                 return
             if is_new and len(self._line) >= self._limits.max_queued_queries:
@@ -56,7 +66,7 @@ class Turns:
         with self._lock:
             self._line.pop(query, None)
             self._holders.discard(query)
-            if self._line and len(self._holders) < self._most:
+            if self._line and not self.is_full:
                 self._holders.add(first := next(iter(self._line)))
                 self._line.pop(first).set()
 

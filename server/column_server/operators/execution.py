@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from column_codec import Block
@@ -133,9 +133,13 @@ class Execution:
     ) -> Generator[T, None, None]:
         pending: deque[Future[T]] = deque()
         try:
-            for task in tasks:
+            tasks = iter(tasks)
+            # A lone task would only wait behind other queries' on the pool.
+            firsts = deque(islice(tasks, 2 if self._ahead else 0))
+            is_lone = len(firsts) == 1
+            for task in chain(_drained(firsts), tasks):
                 self.check()
-                if not pending and most_pending() <= 1:
+                if is_lone or (not pending and most_pending() <= 1):
                     yield task()
                     continue
                 pending.append(_submit(partial(self._checked, task)))
@@ -167,6 +171,11 @@ class Execution:
         ranges = even_ranges(rows, min(-(-rows // self.build_threads), _MOST_SHARED_ROWS))
         ahead = self.build_threads + 1 if self.build_threads > 1 else 0
         return list(self._run([partial(work, *each) for each in ranges], lambda: ahead))
+
+
+def _drained(items: deque[T]) -> Iterator[T]:
+    while items:
+        yield items.popleft()
 
 
 def _submit(task: Callable[[], T]) -> Future[T]:
