@@ -27,7 +27,7 @@ class Index:
     that come from outside.
     """
 
-    __slots__ = ("_uses_every_row", "positions", "source_rows")
+    __slots__ = ("__weakref__", "_uses_every_row", "positions", "source_rows")
 
     def __init__(self, positions: Array, source_rows: int, *, uses_every_row: bool = False) -> None:
         self.positions = positions
@@ -92,6 +92,9 @@ class Index:
         array = np.array(self.positions, dtype, copy=copy).view()
         array.flags.writeable = bool(copy)
         return array
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Index, (self.positions, self.source_rows)
 
     def __repr__(self) -> str:
         return f"Index({self.positions!r}, source_rows={self.source_rows})"

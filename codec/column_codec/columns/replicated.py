@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
+from weakref import WeakValueDictionary
 
 from column_codec.columns.base import Column
+from column_codec.columns.constant import ConstantColumn
 from column_codec.columns.index import Index
+from column_codec.columns.tuple import TupleColumn
 from column_codec.memory import Array
+
+# What each index was renumbered to for pickling. A pickler holds on to all that it has written, so
+# an entry lasts as long as it does, and the columns of one pickle still share their index.
+_pickled_indexes: WeakValueDictionary[Index, Index] = WeakValueDictionary()
 
 
 class ReplicatedColumn(Column):
@@ -26,6 +34,15 @@ class ReplicatedColumn(Column):
 
     def __len__(self) -> int:
         return len(self.index)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the nested rows that nothing refers to."""
+        used = self.index.used_rows()
+        if len(used) == len(self.nested):
+            return ReplicatedColumn, (self.nested, self.index)
+        if (index := _pickled_indexes.get(self.index)) is None:
+            index = _pickled_indexes.setdefault(self.index, self.index.renumbered(used))
+        return ReplicatedColumn, (_select_lazily(self.nested, used), index)
 
     @property
     def nbytes(self) -> int:
@@ -63,3 +80,19 @@ class ReplicatedColumn(Column):
         """Each nested value is made once, and its rows share the object."""
         compact = self.compacted()
         return compact.index.pick_objects(compact.nested.to_list())
+
+
+def _select_lazily(source: Column, rows: Index) -> Column:
+    """`select`, except that the repeats in a tuple's elements are not copied."""
+    composed = cache(lambda index: index.take(rows))
+
+    def selected(column: Column) -> Column:
+        if isinstance(column, TupleColumn):
+            return TupleColumn(column.type, list(map(selected, column.elements)), len(rows))
+        if isinstance(column, ReplicatedColumn):
+            return ReplicatedColumn(column.nested, composed(column.index))
+        if isinstance(column, ConstantColumn):
+            return column.slice(0, len(rows))
+        return column.select(rows)
+
+    return selected(source)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from column_codec.columns import _string_sort
 from column_codec.columns.base import Column
 from column_codec.columns.index import Index, position_dtype
-from column_codec.columns.runs import Runs, joined_offsets, longest_run, offsets_of
+from column_codec.columns.runs import Runs, joined_offsets, longest_run, offsets_of, rebased
 from column_codec.memory import Array, allocate, joined
 
 if TYPE_CHECKING:
@@ -28,6 +28,9 @@ class StringColumn(Column):
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StringColumn, (self.type, rebased(self.offsets), self.used_chars)
 
     @property
     def used_chars(self) -> Array:

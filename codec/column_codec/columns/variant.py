@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -61,6 +61,10 @@ class VariantColumn(Column):
 
     def __len__(self) -> int:
         return len(self.tags)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the cached properties, which can outweigh the column."""
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     @property
     def nbytes(self) -> int:

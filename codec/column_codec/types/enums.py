@@ -24,6 +24,10 @@ class Enum(FixedWidth):
         entries = ", ".join(f"{quote_string(label)} = {code}" for label, code in self.codes.items())
         super().__init__(f"Enum{bits}({entries})", f"int{bits}", pa.large_string())
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the cached tables, which take 64 KiB for an Enum16."""
+        return Enum, (8 * self.dtype.itemsize, self.codes)
+
     def default(self) -> Column:
         return FixedColumn(self, np.array([min(self.codes.values())], self.dtype))
 
