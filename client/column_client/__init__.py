@@ -1,6 +1,7 @@
 """A client for column-server and ClickHouse whose results keep repeated rows lazy.
 
-The names listed here are the public ones, and so is the module `dbapi`. Other modules are private.
+The names listed here are the public ones, and so are the modules `dask` and `dbapi`. Other modules
+are private.
 """
 
 from column_client.asynchronous import AsyncConnection, connect_async
