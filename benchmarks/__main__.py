@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.report import Report
 from harness import tpch
 
-SUITES = ["fetch", "codec", "client", "joins"]
+SUITES = ["fetch", "codec", "client", "joins", "nodes"]
 
 
 def main() -> None:
