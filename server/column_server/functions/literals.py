@@ -2,20 +2,27 @@
 
 import decimal
 import math
-from collections.abc import Sequence
-from typing import TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from column_codec.columns import ArrayColumn, Column, FixedColumn, concatenate
 from column_codec.quoting import quote_string
 from column_codec.types.arrays import ArrayOf
-from column_codec.types.numbers import BOOL, FLOAT64, Float
+from column_codec.types.numbers import BOOL, FLOAT64, Float, Integer
 from column_codec.types.strings import STRING
 from column_codec.types.wide_integers import unpack_integers
 from column_server.expressions import Constant
 from column_server.functions.casts import convert
-from column_server.functions.operands import bytes_of, data_of, nulls_of, values_of, without_keys
+from column_server.functions.operands import (
+    binary_of,
+    bytes_of,
+    data_of,
+    nulls_of,
+    values_of,
+    without_keys,
+)
 from column_server.functions.type_rules import NULL, Text, branch_type, integer_type
 
 Literal: TypeAlias = "bool | int | float | str | bytes | Sequence[Literal] | None"
@@ -50,7 +57,19 @@ def _row(value: Literal) -> Column:
         value = value.encode(errors="surrogateescape")
     if isinstance(value, bytes):
         return STRING.from_python([value])
-    return array_of([_row(item) for item in value])
+    return _array(value)
+
+
+def _array(values: Sequence[Any]) -> Column:
+    kinds = set(map(type, values))
+    items: Column
+    if kinds == {str}:
+        items = STRING.from_python([each.encode(errors="surrogateescape") for each in values])
+    elif kinds == {int} and min(values) >= -(1 << 63) and max(values) < 1 << 63:
+        items = array_of([_row(min(values)), _row(max(values))]).items.type.from_python(values)
+    else:
+        return array_of([_row(item) for item in values])
+    return ArrayColumn(ArrayOf(items.type), np.array([0, len(values)], np.int64), items)
 
 
 def _text(row: Column) -> str:
@@ -60,13 +79,21 @@ def _text(row: Column) -> str:
         return "NULL"
     row = values_of(row)
     if isinstance(row, ArrayColumn):
-        items = row.used_items
-        return f"[{', '.join(_text(items.slice(n, n + 1)) for n in range(len(items)))}]"
+        return f"[{', '.join(_texts(row.used_items))}]"
     if isinstance(row.type, Text):
         return quote_string(bytes_of(row).decode(errors="surrogateescape"))
     if isinstance(row.type, Float):
         return _float_text(row[0])
     return str(unpack_integers(data_of(row), signed=True)[0])
+
+
+def _texts(items: Column) -> Iterable[str]:
+    if isinstance(items.type, Integer):
+        return map(str, items)
+    if items.type == STRING:
+        texts = (each.decode(errors="surrogateescape") for each in binary_of(items).to_pylist())
+        return map(quote_string, texts)
+    return (_text(items.slice(n, n + 1)) for n in range(len(items)))
 
 
 def _float_text(value: float) -> str:

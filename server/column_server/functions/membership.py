@@ -1,14 +1,14 @@
 """IN, with the members of the set as constant arguments after the needle."""
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from column_codec.columns import ArrayColumn, Column
+from column_codec.columns import ArrayColumn, Column, Index
 from column_codec.memory import Array
 from column_codec.types import DataType
 from column_codec.types.dates import Date
@@ -48,9 +48,10 @@ def _in(request: Request) -> Overload:
         raise unsupported(f"IN on a value of type {needle}")
     rows = [without_keys(request.constant(n)) for n in range(1, len(request.types))]
     if len(rows) == 1 and isinstance(rows[0], ArrayColumn):
-        items = without_keys(rows[0].used_items)
-        rows = [items.slice(n, n + 1) for n in range(len(items))]
-    members = pa.concat_arrays([_keys(each) for each in (needle.empty(), *_members(rows, needle))])
+        parts = _members_of_array(without_keys(rows[0].used_items), needle)
+    else:
+        parts = _members(rows, needle)
+    members = pa.concat_arrays([_keys(each) for each in (needle.empty(), *parts)])
 
     def contains(columns: Sequence[Column]) -> Column:
         found = _among(_keys(columns[0]), members)
@@ -78,6 +79,15 @@ def _keys(column: Column) -> pa.Array:
     if column.type == STRING or data_of(column).dtype.kind == "V":
         return binary_of(column)
     return pa.array(data_of(column).view(f"u{data_of(column).itemsize}"))
+
+
+def _members_of_array(items: Column, needle: DataType) -> Iterable[Column]:
+    if items.type == needle:
+        return [items]
+    if isinstance(items.type, Integer) and isinstance(needle, Integer):
+        held = convert(items, needle)
+        return [held.select(Index.from_mask(np.array(list(map(operator.eq, held, items)), bool)))]
+    return _members([items.slice(n, n + 1) for n in range(len(items))], needle)
 
 
 def _members(rows: Sequence[Column], needle: DataType) -> Iterator[Column]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from column_codec import Block
-from column_codec.columns import FixedColumn
+from column_codec.columns import ArrayColumn, FixedColumn
 from column_codec.types.numbers import Number
 from column_server import functions
 from column_server.catalog.statistics import ColumnStatistics
@@ -84,6 +84,8 @@ class Selectivity:
                 return self._spreads(field).null_share
             case "equals", _:
                 return self._of_equality(arguments)
+            case "in", [needle, Constant(value=ArrayColumn() as members)]:
+                return min(len(members.used_items) * self._of_equality([needle]), 1)
             case "in", [needle, *members]:
                 return min(len(members) * self._of_equality([needle]), 1)
             case "like" | "isNull", _:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from column_codec import DecodeError
 from column_codec.limits import DEFAULT_LIMITS
@@ -30,6 +30,8 @@ from column_server.sql.syntax import (
 
 if TYPE_CHECKING:
     from column_server.sql.expressions import ExpressionBinder
+
+_LONG_FROM = 17
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,9 @@ class MembershipBinder:
 
     def _in_list(self, needle: Expression, members: Node) -> Named:
         match members:
+            case Apply("tuple", nodes) if alike := _maybe_alike(nodes):
+                items = [self._bind(Literal(alike))]
+                name = f"({items[0].name[1:-1]})"
             case Apply("tuple" | "array" as container, nodes):
                 items = list(map(self._bind, nodes))
                 name = call_name(container, items)
@@ -124,6 +129,16 @@ def _elements(node: Node) -> tuple[Node, ...]:
         case Apply("tuple", elements) if len(elements) > 1:
             return elements
     return ()
+
+
+def _maybe_alike(nodes: Sequence[Node]) -> list[Any] | None:
+    """The values of a long list that one array can hold, which is far quicker to bind."""
+    values: list[Any] = [each.value for each in nodes if isinstance(each, Literal)]
+    if len(values) != len(nodes) or len(values) < _LONG_FROM:
+        return None
+    kinds = set(map(type, values))
+    is_alike = kinds == {str} or (kinds == {int} and max(values) < 1 << 63)
+    return values if is_alike else None
 
 
 def _cast_each(nodes: Sequence[Node], tuple_type: str) -> list[Node]:

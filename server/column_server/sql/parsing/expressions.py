@@ -9,7 +9,7 @@ from column_server.errors import unsupported
 from column_server.functions.type_names import canonical
 from column_server.sql.parsing.literals import number, unescape, unescape_text
 from column_server.sql.parsing.strict import allow_only, identifier, refusal, syntax_error
-from column_server.sql.parsing.tokens import CALL_MARK
+from column_server.sql.parsing.tokens import CALL_MARK, LISTED, LONG_LIST
 from column_server.sql.syntax import Aliased, Apply, Arrow, Literal, Name, Nested, Node
 
 _ARITHMETIC: dict[type[exp.Expr], str] = {
@@ -122,6 +122,9 @@ def _function(node: exp.Anonymous) -> Node:
         case [exp.Star() as star] if name.lower() == "count":
             allow_only(star)
             return Apply(name, ())
+        case [exp.RawString(this=text)] if name == LONG_LIST:
+            values = (unescape(t) if t[0] == "'" else number(t) for t in LISTED.findall(text))
+            return Apply("tuple", tuple(map(Literal, values)))
         case [exp.Distinct() as distinct]:
             allow_only(distinct, "expressions")
             return Apply(name, tuple(map(convert, distinct.expressions)), distinct=True)

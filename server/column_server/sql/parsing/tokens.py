@@ -10,6 +10,7 @@ and rewrites literals. ClickHouse names a column after its text, so we need all 
     view(SELECT 1)   @view('SELECT 1')    it may be another server's to parse
     NOT x            NOT NOT x            which leaves a single NOT to mean `x NOT IN y`
     x IN [1]         x IN ([1])           which would be read as `x IN (1)`
+    x IN (1, ...)    x IN (@,('1, ...'))  a long list of literals, which it would be slow to parse
     DATE '...'       @toDate('...')       as ClickHouse names it; EXTRACT and SUBSTRING likewise
     INTERVAL 1 DAY   @toIntervalDay(1)    likewise
     GROUP BY ALL     GROUP BY ALL @       or a SETTINGS that follows would be read as a key
@@ -32,8 +33,13 @@ from column_server.sql.parsing.strict import shown, syntax_error
 
 DIALECT = ClickHouse()
 CALL_MARK = "@"
+LONG_LIST = ","
+LISTED = re.compile(r"-?[0-9]+|'(?:[^'\\]|\\.|'')*+'", re.DOTALL)
 QUERY_OPENERS = {T.SELECT, T.WITH, T.FROM, T.L_PAREN}
 
+_LONG_LIST = re.compile(
+    rf"\s*(?:(?:{LISTED.pattern})\s*,\s*){{16,}}+(?:{LISTED.pattern})\s*", re.DOTALL | re.ASCII
+)
 _NUMBERS = {T.NUMBER, T.HEX_STRING, T.BIT_STRING}
 _CLOSERS = {T.L_PAREN: T.R_PAREN, T.L_BRACKET: T.R_BRACKET}
 _CLAUSES = (T.JOIN, T.WHERE, T.GROUP_BY, T.HAVING, T.ORDER_BY, T.LIMIT, T.SETTINGS)
@@ -104,7 +110,10 @@ class _Disguiser:
             end = self._closer.get(at, at)
             if at in opens:
                 yield stand_in(token, T.L_PAREN, "(")
-            if kind in _CLOSERS:
+            if kind is T.L_PAREN and self._kinds[at - 1] is T.IN and self._is_long_list(at, end):
+                listed = [stand_in(token, T.HEREDOC_STRING, self._between(at, end))]
+                yield from _in_parentheses(token, _plain_call(token, LONG_LIST, listed))
+            elif kind in _CLOSERS:
                 group = [token, *self.level(at + 1, end), self._tokens[end]]
                 is_set = kind is T.L_BRACKET and self._kinds[at - 1] is T.IN
                 yield from _in_parentheses(token, group) if is_set else group
@@ -161,6 +170,9 @@ class _Disguiser:
             and self._tokens[at].text.isidentifier()
         )
 
+    def _is_long_list(self, at: int, end: int) -> bool:
+        return _LONG_LIST.fullmatch(self._between(at, end)) is not None
+
     def _interval(self, at: int, stop: int) -> tuple[int, list[Token]] | None:
         """Where `INTERVAL 1 DAY` or `INTERVAL '1 day'` ends, and the call that it stands for."""
         token = self._tokens[at]
@@ -182,8 +194,7 @@ class _Disguiser:
             yield from call
             return
         if name.text.lower() == "view":
-            query = self._text[self._tokens[at + 1].end + 1 : self._tokens[end].start]
-            arguments = [stand_in(name, T.HEREDOC_STRING, query)]
+            arguments = [stand_in(name, T.HEREDOC_STRING, self._between(at + 1, end))]
         elif name.text.upper() == "CAST" and outermost.get(T.ALIAS, 0) > outermost.get(T.COMMA, 0):
             split = outermost[T.ALIAS]
             marks = stand_in(name, T.COMMA), stand_in(name, T.VAR, CALL_MARK)
@@ -279,6 +290,9 @@ class _Disguiser:
 
     def _source(self, token: Token) -> str:
         return self._text[token.start : token.end + 1]
+
+    def _between(self, opener: int, closer: int) -> str:
+        return self._text[self._tokens[opener].end + 1 : self._tokens[closer].start]
 
     def _word(self, at: int) -> str:
         """In capitals, and with any quotes, so that a quoted name is no keyword."""
