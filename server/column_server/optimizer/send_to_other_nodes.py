@@ -14,7 +14,7 @@ from dataclasses import replace
 from column_codec.quoting import quote_name
 from column_server.catalog.remote.spelling import maybe_sql
 from column_server.catalog.remote.table import RemoteTable
-from column_server.expressions import Field
+from column_server.expressions import Expression, Field
 from column_server.optimizer.predicates import can_fail, conjuncts, filtered
 from column_server.optimizer.prune_columns import prune_columns
 from column_server.optimizer.tree import map_inputs, nodes
@@ -34,9 +34,10 @@ def send_to_other_nodes(plan: Plan, settings: Settings) -> Plan:
 def _send(plan: Plan, settings: Settings) -> Plan:
     match plan := map_inputs(plan, lambda child: _send(child, settings)):
         case Filter(Scan(RemoteTable() as table) as scan):
-            kept = []
+            kept: list[Expression] = []
             for condition in conjuncts(plan.predicate):
-                sql = None if can_fail(condition) else maybe_sql(condition, scan.columns)
+                needs_a_guard = kept and can_fail(condition)
+                sql = None if needs_a_guard else maybe_sql(condition, scan.columns)
                 if narrowed := sql and table.maybe_where(sql):
                     table = narrowed
                 else:

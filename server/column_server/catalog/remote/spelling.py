@@ -28,7 +28,6 @@ from column_server.functions.literals import constant
 from column_server.functions.operands import binary_of, data_of, nulls_of, values_of, without_keys
 from column_server.functions.type_rules import NULL, Temporal, Text
 
-MOST_KEYS = 10_000
 _MOST_DEPTH = 24
 _FIRST_YEAR, _LAST_YEAR = "1900", "2261"
 """Beyond these, ClickHouse's versions read a date differently."""
@@ -68,7 +67,7 @@ def maybe_sql(expression: Expression, names: Mapping[Field, str]) -> str | None:
         return None
 
 
-def key_conditions(name: str, keys: Column) -> Iterator[str]:
+def key_conditions(name: str, keys: Column, most_listed: int) -> Iterator[str]:
     """That a column is within the range of the keys and, if they are few, among them."""
     keys = without_keys(keys.expanded())
     keys = values_of(keys).select(Index.from_mask(nulls_of(keys) == 0))
@@ -84,18 +83,18 @@ def key_conditions(name: str, keys: Column) -> Iterator[str]:
             span = int(ends[1]) - int(ends[0]) + 1
         if not isinstance(keys.type, Integer | Temporal | Decimal | Text | Enum):
             return
-        if (few := _maybe_few(keys)) is not None and len(few) != span:
+        if (few := _maybe_few(keys, most_listed)) is not None and len(few) != span:
             yield f"({column} IN ({', '.join(_members(few))}))"
     except (_Unsafe, QueryError):
         return
 
 
-def _maybe_few(keys: Column) -> Column | None:
+def _maybe_few(keys: Column, most: int) -> Column | None:
     numbering, found = Numbering(), []
     for step in steps(len(keys)):
         part = keys.slice(step.start, step.stop)
         found.append(numbering.number_and_find_new([part])[1].positions.astype(int) + step.start)
-        if len(numbering) > MOST_KEYS:
+        if len(numbering) > most:
             return None
     return keys.gather(Index.checked(np.concatenate(found), len(keys)))
 
@@ -108,12 +107,25 @@ def _sql(expression: Expression, names: Mapping[Field, str], depth: int) -> str:
     if not isinstance(expression, Call) or depth > _MOST_DEPTH:
         raise _Unsafe
     function = expression.function
-    first, *rest = parts = [_sql(each, names, depth + 1) for each in _zone_free(expression)]
-    if function in _MEMBERSHIPS and rest:
-        return f"({first} {_MEMBERSHIPS[function]} ({', '.join(rest)}))"
+    # ClickHouse may test conditions in another order. Its date functions never fail.
+    if expression.can_fail and function not in _OF_DATES:
+        raise _Unsafe
+    arguments = _zone_free(expression)
+    if function in _MEMBERSHIPS:
+        needle = _sql(arguments[0], names, depth + 1)
+        return f"({needle} {_MEMBERSHIPS[function]} ({', '.join(_listed(arguments[1:]))}))"
+    parts = [_sql(each, names, depth + 1) for each in arguments]
     if function in _OPERATORS:
         return f"({f' {_OPERATORS[function]} '.join(parts)})"
-    return f"(NOT {first})" if function == "not" else f"{function}({', '.join(parts)})"
+    return f"(NOT {parts[0]})" if function == "not" else f"{function}({', '.join(parts)})"
+
+
+def _listed(members: list[Expression]) -> list[str]:
+    match members:
+        case [Constant(value=ArrayColumn(used_items=items))] if len(items):
+            if isinstance(items.type, Integer) or items.type == STRING:
+                return _members(items)
+    return [_sql(each, {}, 0) for each in members]
 
 
 def _zone_free(call: Call) -> list[Expression]:

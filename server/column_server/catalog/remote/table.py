@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from column_codec import Block, Column
@@ -18,8 +17,20 @@ from column_server.catalog.remote.spelling import key_conditions
 from column_server.catalog.table import Table
 from column_server.errors import QueryError
 
+_FEW_KEYS, _MOST_KEYS = 256, 10_000
+_ROWS_A_KEY = 1000
+"""To list a key costs about as much as to fetch so many rows."""
 _MOST_CHARACTERS = 200_000
 """Of a query's conditions and view. Both kinds of node take 262,144 by default."""
+
+
+@dataclass
+class _Learnt:
+    """Not cached properties: in Python 3.11 those hold one lock for all tables while they wait."""
+
+    schema: Mapping[str, DataType] | None = None
+    rows: int | None = None
+    is_counted: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,25 +44,32 @@ class RemoteTable(Table):
     order: tuple[str, ...] = ()
     limit: int | None = None
     """Of each shard."""
-    whole: RemoteTable | None = None
-    """The table that this one is a part of."""
+    _learnt: _Learnt = field(default_factory=_Learnt)
+    """Shared with the narrower tables that are made from this one."""
 
     engine = "Remote"
     is_streamed = True
 
-    @cached_property
+    @property
     def schema(self) -> Mapping[str, DataType]:
-        if self.whole:
-            return self.whole.schema
-        return {
-            name: parse_type(type_name, self.zone)
-            for block in self.shards.first.read(Errand(f"DESC TABLE {self.source.sql}"))
-            for name, type_name in zip(block["name"], block["type"], strict=True)
-        }
+        if self._learnt.schema is None:
+            self._learnt.schema = {
+                name: parse_type(type_name, self.zone)
+                for block in self.shards.first.read(Errand(f"DESC TABLE {self.source.sql}"))
+                for name, type_name in zip(block["name"], block["type"], strict=True)
+            }
+        return self._learnt.schema
 
-    @cached_property
+    @property
     def estimated_rows(self) -> int | None:
-        if self.whole or isinstance(self.source.table, str):
+        if self.conditions or self.limit is not None:
+            return None
+        if not self._learnt.is_counted:
+            self._learnt.rows, self._learnt.is_counted = self._maybe_count(), True
+        return self._learnt.rows
+
+    def _maybe_count(self) -> int | None:
+        if isinstance(self.source.table, str):
             return None
         database, name = map(quote_string, self.source.table)
         sql = f"SELECT total_rows FROM system.tables WHERE database = {database} AND name = {name}"
@@ -67,14 +85,15 @@ class RemoteTable(Table):
         conditions = (*self.conditions, condition)
         if len(self.source.sql) + sum(len(each.encode()) for each in conditions) > _MOST_CHARACTERS:
             return None
-        return replace(self, conditions=conditions, whole=self.whole or self)
+        return replace(self, conditions=conditions)
 
     def first(self, rows: int, order: Sequence[str]) -> Self:
-        return replace(self, limit=rows, order=tuple(order), whole=self.whole or self)
+        return replace(self, limit=rows, order=tuple(order))
 
     def matching(self, name: str, keys: Column) -> Table:
-        table = self
-        for condition in key_conditions(name, keys):
+        table, rows = self, self._learnt.rows
+        most = _MOST_KEYS if rows is None else min(max(rows // _ROWS_A_KEY, _FEW_KEYS), _MOST_KEYS)
+        for condition in key_conditions(name, keys, most):
             table = table.maybe_where(condition) or table
         return table
 

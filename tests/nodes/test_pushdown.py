@@ -1,0 +1,118 @@
+"""Whatever part of a query another node is sent, the answer is that of a local table."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import column_client
+from harness.judge import Answer, read_statements, start_judge
+from harness.node import start_node
+
+HERE = Path(__file__).parent
+KEYS = "n u maybe f s label code price wide day old at tokyo fine kind flag id".split()  # noqa: SIM905
+
+
+@pytest.fixture(scope="module")
+def judge(clickhouse, tmp_path_factory):
+    with start_judge(clickhouse, "far", HERE / "tables.sql", tmp_path_factory.mktemp("t")) as judge:
+        yield judge
+
+
+@pytest.fixture(scope="module")
+def near(judge):
+    with start_node() as node, column_client.connect(node.url) as connection:
+        yield replace(judge, node=node, connection=connection)
+
+
+@pytest.fixture(params=["ours", "clickhouse"])
+def far(request, judge):
+    if request.param == "ours":
+        return f"remote('{judge.node.address}', t)"
+    return f"remote('{judge.clickhouse.address}', far.t)"
+
+
+def agree(near, sql, far, *, ordered=False):
+    expected = near.theirs(sql.replace("{far}", "t"), ordered=ordered)
+    assert isinstance(expected, Answer)
+    assert expected.rows
+    assert near.ours(sql.replace("{far}", far), ordered=ordered) == expected
+
+
+def plan(near, sql, far):
+    return "\n".join(near.connection.query("EXPLAIN " + sql.replace("{far}", far))["explain"])
+
+
+@pytest.mark.parametrize("condition", read_statements(HERE / "sent.sql"))
+def test_a_filter_is_sent(near, far, condition):
+    sql = f"SELECT n FROM {{far}} WHERE {condition} SETTINGS session_timezone = 'Asia/Kolkata'"
+    agree(near, sql, far)
+    assert "Filter" not in plan(near, sql, far)
+
+
+@pytest.mark.parametrize("condition", read_statements(HERE / "kept.sql"))
+def test_a_filter_is_kept(near, far, condition):
+    sql = f"SELECT n FROM {{far}} WHERE {condition} LIMIT 100"
+    agree(near, sql, far)
+    assert "Filter" in plan(near, sql, far)
+    assert "LIMIT" not in plan(near, sql, far)
+
+
+@pytest.mark.parametrize(
+    ("sql", "sent"),
+    [
+        ("SELECT n FROM {far} LIMIT 2 OFFSET 3", "LIMIT 5"),
+        ("SELECT s FROM {far} WHERE n > 0 ORDER BY u DESC LIMIT 3", "ORDER BY `u` DESC LIMIT 3"),
+        ("SELECT n FROM {far} ORDER BY maybe NULLS FIRST, n LIMIT 4", "NULLS FIRST, `n` LIMIT 4"),
+        ("SELECT n FROM {far} ORDER BY f DESC, n LIMIT 3", "`f` DESC, `n` LIMIT 3"),
+        ("SELECT n FROM {far} ORDER BY kind, s DESC, n LIMIT 3", "`s` DESC, `n` LIMIT 3"),
+        ("SELECT count() FROM {far} WHERE flag", "SELECT 1 FROM"),
+    ],
+)
+def test_a_limit_and_the_columns_are_sent(near, far, sql, sent):
+    agree(near, sql, far, ordered=True)
+    assert sent in plan(near, sql, far)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT DISTINCT kind FROM {far} ORDER BY kind LIMIT 2",
+        "SELECT n FROM {far} ORDER BY -n LIMIT 2",
+        "SELECT n FROM (SELECT n FROM {far} ORDER BY n LIMIT 4) WHERE n > -2 ORDER BY n",
+        "SELECT tag FROM {far} ARRAY JOIN tags AS tag ORDER BY tag DESC LIMIT 5",
+        "SELECT a.n FROM (SELECT n FROM {far} ORDER BY n LIMIT 4) AS a"
+        " JOIN (SELECT toInt32(number) AS n FROM numbers(3)) AS b USING n ORDER BY 1",
+    ],
+)
+def test_a_limit_stays_where_it_was_written(near, far, sql):
+    agree(near, sql, far, ordered=True)
+
+
+@pytest.mark.parametrize("key", KEYS)
+@pytest.mark.parametrize("kind", ["RIGHT", "LEFT ANTI"])
+def test_runtime_filters_lose_no_row(near, far, key, kind):
+    sql = (
+        f"SELECT a.n, a.s FROM {{far}} AS a {kind} JOIN"
+        f" (SELECT {key} FROM {{far}} WHERE n IN (-3, -2, 0, 1) AND n % 2 != 0) AS b USING {key}"
+        " SETTINGS query_plan_join_swap_table = 0, session_timezone = 'Asia/Kolkata'"
+    )
+    assert near.ours(sql.replace("{far}", far)) == near.theirs(sql.replace("{far}", "t"))
+
+
+@pytest.mark.parametrize(
+    ("keys", "sent"),
+    [
+        ("SELECT toInt32(number * 3) AS n FROM numbers(3)", "(`n` <= 6) AND (`n` IN (0, 3, 6))'"),
+        ("SELECT toInt32(number) AS n FROM numbers(3)", "WHERE (`n` >= 0) AND (`n` <= 2)'"),
+        ("SELECT toInt32(number * 2) AS n FROM numbers(20000)", "AND (`n` <= 39998)'"),
+    ],
+)
+def test_a_range_is_sent_and_few_keys_are_listed(near, judge, keys, sent):
+    sql = (
+        f"SELECT n FROM {{far}} AS a JOIN ({keys}) AS b USING n "
+        "SETTINGS query_plan_join_swap_table = 0"
+    )
+    far = f"remote('{judge.node.address}', t)"
+    assert near.ours(sql.replace("{far}", far)) == near.theirs(sql.replace("{far}", "t"))
+    assert judge.node.log.endswith(sent + "\n")
