@@ -24,6 +24,7 @@ _CONFIG = """<clickhouse>
     <http_port>{http_port}</http_port>
     <timezone>UTC</timezone>
     <users_config>users.xml</users_config>
+    {more}
 </clickhouse>"""
 PASSWORD = "s3cr3t/p@ss:w?rd#%é"
 """Of every user but `default`."""
@@ -86,11 +87,13 @@ class ClickHouse(Server):
 
 
 @contextmanager
-def start_clickhouse() -> Iterator[ClickHouse]:
+def start_clickhouse(config: str = "") -> Iterator[ClickHouse]:
+    """`config` is more elements for config.xml."""
     port, http_port = free_ports(2)
     with tempfile.TemporaryDirectory(prefix="clickhouse-") as name:
         directory = Path(name)
-        (directory / "config.xml").write_text(_CONFIG.format(port=port, http_port=http_port))
+        whole = _CONFIG.format(port=port, http_port=http_port, more=config)
+        (directory / "config.xml").write_text(whole)
         (directory / "users.xml").write_text(_USERS, encoding="utf-8")
         command = [sys.executable, "-c", _MAIN, _LISTEN_AND_IDLE]
         # Its tables go under TMPDIR, and a killed server does not remove them.

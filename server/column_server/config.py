@@ -41,6 +41,7 @@ class ServerLimits(_Section, frozen=True):
     max_parser_depth: Annotated[int, Meta(gt=0, le=500)] = 100
     max_packet_size: Positive = 1 << 22
     max_block_bytes: Positive = 1 << 28
+    max_external_table_bytes: Count = 1 << 28
     max_execution_time: Seconds = 0
     max_memory_usage: Count = 0
     max_server_memory_usage: Positive = field(default_factory=_most_of_the_memory)

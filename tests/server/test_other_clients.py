@@ -6,7 +6,6 @@ from clickhouse_driver import Client
 from clickhouse_driver.errors import ServerException
 
 import column_client
-from harness.clickhouse import ClickHouseError
 from harness.tpch import WORKLOADS
 
 ORDERS = WORKLOADS["orders_customer"]
@@ -66,11 +65,3 @@ def test_clickhouse_receives_our_columns_replicated(node, clickhouse):
 def test_clickhouse_remote_for_a_user_on_http(node, clickhouse):
     sql = f"SELECT r_name FROM remote('{node.address}', default.region) LIMIT 1, 2 FORMAT TSV"
     assert clickhouse.http(sql) == b"AMERICA\nASIA\n"
-
-
-def test_a_partial_query_stage_is_refused(node, clickhouse):
-    shards = f"remote('{node.address},localhost:{node.port}', default.region)"
-    with pytest.raises(ClickHouseError, match="stage"):
-        clickhouse.http(f"SELECT DISTINCT r_name FROM {shards}")
-    sql = f"SELECT uniqExact(r_name), count() FROM (SELECT * FROM {shards}) FORMAT TSV"
-    assert clickhouse.http(sql) == b"5\t10\n"

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from column_codec import Column
 from column_server.catalog.remote.peers import Peers
 from column_server.catalog.remote.shards import Shards
 from column_server.catalog.remote.source import Remote
@@ -30,6 +31,11 @@ class Catalog:
     process: Process | None = None
     processes: Callable[[], list[Process]] = list
     """Those that the query's user may see."""
+    external: Mapping[str, Table] = field(default_factory=dict)
+    """Sent with the query. They hide other tables, unless those are named with their database."""
+    scalars: Mapping[str, Column] = field(default_factory=dict)
+    shard_count: int = 0
+    """How many shards a coordinator has sent the query to. Zero without a coordinator."""
     _snapshots: dict[str, Table] | None = None
 
     def for_query(self, process: Process, processes: Callable[[], list[Process]]) -> Catalog:
@@ -43,6 +49,8 @@ class Catalog:
             if name not in SYSTEM_TABLES:
                 raise self._unknown(name, database)
             return SYSTEM_TABLES[name](self)
+        if database is None and name in self.external:
+            return self.external[name]
         if name in self.remote_tables:
             if name in self.served or name in self._stored:
                 message = f"{name!r} is both a remote table of the config and a table here"

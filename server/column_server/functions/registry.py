@@ -106,10 +106,15 @@ def register(
     return add
 
 
+def looks_like_aggregate(name: str) -> bool:
+    """Whether it is of one of ClickHouse's common families of aggregate functions."""
+    return _AGGREGATE.fullmatch(name) is not None
+
+
 def find(name: str) -> Function:
     if function := _FUNCTIONS.get(name) or _IN_ANY_CASE.get(name.lower()):
         return function
-    if _AGGREGATE.fullmatch(name):
+    if looks_like_aggregate(name):
         raise unsupported(f"The aggregate function {name}")
     known = {each.lower(): each for each in (*_IN_ANY_CASE, *_FUNCTIONS)}
     near = difflib.get_close_matches(name[:100].lower(), known, n=1, cutoff=0.8)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
@@ -14,7 +14,8 @@ from column_codec.protocol.client_packets import COMPLETE, Query
 from column_codec.protocol.records import IMPORTANT
 from column_codec.protocol.server_packets import Failure, Progress
 from column_server import cancellation, sql, writes
-from column_server.errors import Code, QueryError, unsupported
+from column_server.catalog.external import ExternalTables
+from column_server.errors import Code, QueryError
 from column_server.explain import explain
 from column_server.net.client import Client
 from column_server.net.expansion import expanded_size
@@ -42,9 +43,16 @@ class Session:
 
 class Answer:
     def __init__(
-        self, query: Query, session: Session, node: Node, process: Process, client: Client
+        self,
+        query: Query,
+        inputs: ExternalTables,
+        session: Session,
+        node: Node,
+        process: Process,
+        client: Client,
     ) -> None:
         self._query = query
+        self._inputs = inputs
         self._session = session
         self._node = node
         self._process = process
@@ -76,11 +84,17 @@ class Answer:
 
     def _respond(self) -> None:
         query = self._query
+        sent = self._inputs
+        self._catalog = replace(
+            self._catalog,
+            external=sent.by_name(),
+            scalars=sent.scalars,
+            shard_count=sent.shard_count,
+        )
         if query.stage != COMPLETE:
-            raise unsupported(
-                f"Query stage {query.stage} (aggregate or sort outside a subquery: "
-                "SELECT ... FROM (SELECT * FROM remote(...)))"
-            )
+            given = self._catalog, self._settings, self._process.parameters
+            self._select(sql.bind_stage(query.sql, query.stage, *given))
+            return
         if sql.is_write(query.sql):
             self._require_writes()
         match sql.bind_statement(
@@ -116,10 +130,11 @@ class Answer:
         )
 
         def encode(block: Block) -> tuple[list[Buffer], int, int]:
-            packet = Data(Block(bound.names, block.columns))
+            packet = Data(bound.presented(block))
             return channel.encode(packet), len(block), expanded_size(block)
 
-        header = Block(bound.names, [field.type.empty() for field in bound.plan.fields])
+        fields = bound.plan.fields
+        header = bound.presented(Block([f.id for f in fields], [f.type.empty() for f in fields]))
         self._client.send(channel.encode(Data(header)))
         for buffers, rows, size in outgoing(plan, execution, stays_lazy, encode):
             self._client.send(buffers)
@@ -164,6 +179,8 @@ class Answer:
         for name, value, flags in self._query.settings:
             # A ClickHouse that forwards a query adds settings of its own, some marked important.
             is_optional = self._query.kind != _FROM_A_USER or not flags & IMPORTANT
+            if self._query.kind != _FROM_A_USER:
+                sql.check_forwarded(name, value)
             settings = settings.updated({name: value}, ignore_unknown=is_optional)
         return settings
 

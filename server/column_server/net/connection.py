@@ -29,6 +29,7 @@ from column_codec.protocol.server_packets import (
     TableStatus,
 )
 from column_codec.reader import Decoder
+from column_server.catalog.external import ExternalTables
 from column_server.errors import Code, QueryError, unsupported
 from column_server.net.answer import Answer, Session
 from column_server.net.client import Client
@@ -123,8 +124,7 @@ class Connection:
     async def _respond(self, packet: Any, session: Session) -> None:
         match packet:
             case Query():
-                await self._receive_inputs(packet)
-                await self._answer(packet, session)
+                await self._answer(packet, await self._receive_inputs(packet), session)
             case Ping():
                 await self._send(Pong())
             case Cancel():
@@ -137,15 +137,16 @@ class Connection:
             case _:
                 raise _unexpected(packet)
 
-    async def _receive_inputs(self, query: Query) -> None:
-        """Scalars and external tables are dropped: a query that names one finds no such thing."""
+    async def _receive_inputs(self, query: Query) -> ExternalTables:
+        inputs = ExternalTables(self._node.limits.max_external_table_bytes)
         self._channel.compression = Compression.LZ4 if query.is_compressed else None
         while isinstance(packet := await self._receive(), Data | Scalar):
             if isinstance(packet, Data) and not packet.block.names:
-                return
+                return inputs
+            inputs.add(packet.table, packet.block, is_scalar=isinstance(packet, Scalar))
         raise _unexpected(packet)
 
-    async def _answer(self, query: Query, session: Session) -> None:
+    async def _answer(self, query: Query, inputs: ExternalTables, session: Session) -> None:
         node = self._node
         process = Process(
             query, session.user, self._address, node.ledger, node.turns_for(query.sql)
@@ -153,7 +154,7 @@ class Connection:
         client = Client(self._channel, self._outbox, self._next_block, process)
         self._process, self._is_cancel_asked, self._owes_rows = process, False, False
         self._read_ahead()
-        answer = Answer(query, session, node, process, client)
+        answer = Answer(query, inputs, session, node, process, client)
         async with process.turns.starting:
             work = asyncio.wrap_future(node.drivers.submit(Context().run, answer.give))
             if not process.turns.is_full:

@@ -10,7 +10,7 @@ from column_server.catalog.remote.source import Remote
 from column_server.catalog.table import Table
 from column_server.errors import Code, QueryError, unsupported
 from column_server.expressions import Constant, Expression, Field
-from column_server.plan import Distinct, Plan, Project, Scan, Union
+from column_server.plan import Distinct, JoinKind, Plan, Project, Scan, Side, Union
 from column_server.sql.clauses import ClauseBinder
 from column_server.sql.context import Context, Enclosing, NamedPlan, Relation, Shared
 from column_server.sql.expressions import ExpressionBinder
@@ -19,6 +19,7 @@ from column_server.sql.scope import DATABASE, Origin, Scope, ScopeColumn, sugges
 from column_server.sql.subqueries import ONE_ROW
 from column_server.sql.syntax import (
     JoinClause,
+    Matching,
     Node,
     NumbersCall,
     Query,
@@ -38,7 +39,7 @@ class Binder:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._shared = Shared(self.query)
+        self._shared = Shared(self.query, catalog.scalars)
         self._new_field = self._shared.new_field
         self.execution_settings: dict[str, str] = {}
         """From every SETTINGS clause bound so far. An outer one overrides an inner one."""
@@ -51,15 +52,21 @@ class Binder:
         if isinstance(query, UnionOf):
             result = self._union(query, context)
         else:
-            expressions = ExpressionBinder(query, context, self._shared)
-            plan, scope = self._from(query, expressions, context)
-            result = ClauseBinder(query, scope, expressions, self._new_field).bind(plan)
+            rows, clauses = self.opened(query, context)
+            result = clauses.bind(rows)
         # A few WITH tables that each read the last one twice can stand for billions, too.
         self._shared.budget.spend(_COST_OF_A_QUERY + len(result.names))
         self.execution_settings |= {
             name: value for name, value in query.settings.items() if name not in _LOCAL_SETTINGS
         }
         return result
+
+    def opened(self, select: Select, context: Context) -> tuple[Plan, ClauseBinder]:
+        """The rows of FROM, and what binds the other clauses over them."""
+        expressions = ExpressionBinder(select, context, self._shared)
+        plan, scope = self._from(select, expressions, context)
+        has_positions = not (self._catalog.shard_count and select.is_analyzed)
+        return plan, ClauseBinder(select, scope, expressions, self._new_field, has_positions)
 
     def scan(self, table: Table, label: str = "") -> NamedPlan:
         columns = {self._new_field(name, kind): name for name, kind in table.schema.items()}
@@ -117,6 +124,8 @@ class Binder:
         joins = JoinBinder(expressions, context.settings, self._new_field)
         for clause in select.joins:
             if isinstance(clause, JoinClause):
+                if clause.is_global and self._catalog.shard_count > 1:
+                    _check_shards_can_join(clause)
                 joined = joins.bind(joined, next(tables), clause)
             else:
                 joined = joins.array_join(joined, clause)
@@ -192,6 +201,17 @@ def _check_aliases(sources: Sequence[Source]) -> None:
                 Code.ALIAS_REQUIRED, "A subquery or table function in a join needs an alias"
             )
         seen.add(source.alias)
+
+
+def _check_shards_can_join(join: JoinClause) -> None:
+    """Each shard has all of the right side, and would give its rows once more."""
+    is_once_for_a_key = join.kind is JoinKind.INNER and join.matching is Matching.ANY
+    if is_once_for_a_key or Side.RIGHT in join.kind.value:
+        raise QueryError(
+            Code.NOT_IMPLEMENTED,
+            "A GLOBAL RIGHT, FULL or INNER ANY JOIN over several shards would repeat rows."
+            " Let ClickHouse join: SELECT ... FROM (SELECT * FROM remote(...)) AS t JOIN ...",
+        )
 
 
 def _relations(sources: Sequence[Source], inputs: Sequence[NamedPlan]) -> list[Relation]:

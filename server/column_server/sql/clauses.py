@@ -20,6 +20,10 @@ class ClauseBinder:
     scope: Scope
     expressions: ExpressionBinder
     new_field: FieldMaker
+    has_positions: bool
+    """Not in what a coordinator sends: it has resolved them, and an integer is a constant."""
+    carried: tuple[Node, ...] = ()
+    """More columns, after the SELECT list's. DISTINCT does not look at them."""
 
     def bind(self, plan: Plan) -> NamedPlan:
         select, deferred = self.select, self.expressions.deferred
@@ -49,6 +53,7 @@ class ClauseBinder:
         self, plan: Plan, names: list[str], values: list[Expression], order: list[SortKey]
     ) -> NamedPlan:
         """DISTINCT, ORDER BY and LIMIT. Their keys are computed first, and the rest last."""
+        listed = len(values) - len(self.carried)
         keys = [*(values if self.select.distinct else ()), *(key.expression for key in order)]
         computed: dict[Expression, Field] = {
             key: self.new_field("key", key.type) for key in keys if isinstance(key, Call)
@@ -59,7 +64,7 @@ class ClauseBinder:
             values = [rewrite(value, computed.get) for value in values]
             order = [k._replace(expression=computed.get(k.expression, k.expression)) for k in order]
         if self.select.distinct:
-            plan = Distinct(plan, tuple(dict.fromkeys(values)))
+            plan = Distinct(plan, tuple(dict.fromkeys(values[:listed])))
         count, offset = (
             self._row_count(self.select.limit, "LIMIT"),
             self._row_count(self.select.offset, "OFFSET") or 0,
@@ -73,7 +78,7 @@ class ClauseBinder:
 
     def _outputs(self) -> list[Named]:
         outputs: list[Named] = []
-        for item in self.select.items:
+        for item in (*self.select.items, *self.carried):
             if isinstance(item, Star):
                 columns = self.scope.expand(item.qualifier)
                 outputs += (self.expressions.column(column, self.scope) for column in columns)
@@ -106,7 +111,7 @@ class ClauseBinder:
     def _keys(self, node: Node, values: Sequence[Expression]) -> list[Expression]:
         """An integer is a position in the SELECT list, from the end if it is negative."""
         match node:
-            case Literal(int(position)) if not isinstance(position, bool):
+            case Literal(int(position)) if self.has_positions and not isinstance(position, bool):
                 if not 0 < abs(position) <= len(values):
                     raise QueryError(
                         Code.BAD_ARGUMENTS, f"Position {position} is not in 1 to {len(values)}"

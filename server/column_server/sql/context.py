@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from column_codec import Block, Column
 from column_server.expressions import Expression, Field
 from column_server.plan import Plan
 from column_server.settings import Settings
@@ -39,6 +40,10 @@ class BoundQuery:
     """After the query's SETTINGS clauses."""
     explain: Literal["plan", "analyze"] | None = None
     """If set, the answer describes the plan instead of being its rows."""
+
+    def presented(self, block: Block) -> Block:
+        """A block of the plan's fields, as the client is sent it."""
+        return Block(self.names, block.columns)
 
 
 class Relation(NamedTuple):
@@ -84,6 +89,7 @@ class Shared:
     """One for a statement."""
 
     bind_query: Callable[[Query, Context], NamedPlan]
+    scalars: Mapping[str, Column]
     new_field: FieldMaker = field(default_factory=FieldMaker)
     budget: Budget = field(default_factory=Budget)
     subquery_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from column_codec.quoting import quote_string
 from column_codec.types import DataType
 from column_codec.types.arrays import ArrayOf
 from column_codec.types.maps import Map
@@ -16,6 +17,7 @@ from column_server.sql.deferred import Deferred, Unnest
 from column_server.sql.limits import check_depth
 from column_server.sql.membership import MembershipBinder
 from column_server.sql.scope import Qualifier, Scope, ScopeColumn, suggestion
+from column_server.sql.sent_constants import maybe_sent_constant, sent_scalar
 from column_server.sql.subqueries import SubqueryBinder
 from column_server.sql.syntax import (
     Aliased,
@@ -69,11 +71,24 @@ class ExpressionBinder:
                 return self.subqueries.exists(query, self.around(scope))
             case Apply("in" | "notIn" as function, (needle, members)):
                 return MembershipBinder(self, function, scope, depth + 1).bind(needle, members)
+            case Apply("tupleElement", (Apply("sumCount", (value,), False), Literal(1 | 2 as at))):
+                # ClickHouse fuses the sum, count and avg of one argument before it sends a query.
+                if self.bind(value, scope, depth + 1).expression.type.holds_nulls:
+                    raise unsupported("sumCount of a Nullable argument")
+                part = self._apply(Apply("sum" if at == 1 else "count", (value,)), scope, depth + 1)
+                name = f"tupleElement(sumCount({part.name.partition('(')[2]}, {at})"
+                return Named(name, part.expression)
             case Apply(function, (Arrow() as arrow, *nodes), False):
                 arrays = [self.bind(argument, scope, depth + 1) for argument in nodes]
                 arguments = [self._lambda(function, arrow, arrays, scope, depth + 1), *arrays]
                 call = self.call(function, [argument.expression for argument in arguments])
                 return Named(call_name(function, arguments), call)
+            case Apply("__getScalar", (Literal(str(key)),)) if key in self._shared.scalars:
+                scalar = sent_scalar(self._shared.scalars[key])
+                return Named(f"__getScalar({quote_string(key)})", scalar)
+            case Apply("_CAST") if sent := maybe_sent_constant(node, self._settings):
+                assert isinstance(sent, Constant)
+                return Named(f"_CAST({sent.text}, {quote_string(sent.type.name)})", sent)
             case Apply():
                 return self._apply(node, scope, depth + 1)
 

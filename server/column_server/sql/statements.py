@@ -101,7 +101,7 @@ def _query(catalog: Catalog, statement: syntax.Reading, settings: Settings) -> B
         case syntax.Exists(syntax.TableName(database, name)):
             exists = database in (None, *DATABASES) and name in catalog.table_names(database)
             result = binder.scan(MemoryTable(Block(["result"], [UINT8.from_python([int(exists)])])))
-    _check_plan_depth(result.plan, 0)
+    check_plan_depth(result.plan)
     return BoundQuery(result.plan, result.names, settings)
 
 
@@ -115,7 +115,7 @@ def _text_table(columns: Mapping[str, Sequence[str]]) -> MemoryTable:
     return MemoryTable(Block(columns, map(STRING.from_python, columns.values())))
 
 
-def _check_plan_depth(plan: Plan, depth: int) -> None:
+def check_plan_depth(plan: Plan, depth: int = 0) -> None:
     limits.check_depth(depth)
     for child in inputs(plan):
-        _check_plan_depth(child, depth + 1)
+        check_plan_depth(child, depth + 1)

@@ -13,6 +13,8 @@ from column_server.plan import JoinKind
 
 Value: TypeAlias = bool | int | float | str | bytes | list["Value"] | None
 KillMode: TypeAlias = typing.Literal["async", "sync", "test"]
+COORDINATORS_ALIAS = "__table"
+"""ClickHouse's analyzer calls each table this and a number."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,7 @@ class JoinClause:
     source: Source
     on: Node | None
     using: tuple[str, ...]
+    is_global: bool = False
 
 
 @dataclass(frozen=True)
@@ -138,6 +141,11 @@ class Select:
     limit: Node | None = None
     offset: Node | None = None
     settings: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_analyzed(self) -> bool:
+        """Whether it reads as ClickHouse's analyzer writes a query for a shard."""
+        return self.source is not None and (self.source.alias or "").startswith(COORDINATORS_ALIAS)
 
     def nodes(self) -> Iterator[Node]:
         """Every part of every expression, outside subqueries."""

@@ -80,6 +80,9 @@ class WriteBinder:
             raise unknown_database(database)
         if database != DATABASE:
             raise QueryError(Code.TABLE_IS_READ_ONLY, f"The database {database!r} is read-only")
+        if name in self.catalog.external:
+            message = f"The query cannot write to {name!r}, which is also its external table"
+            raise QueryError(Code.TABLE_IS_READ_ONLY, message)
         if self.catalog.is_served(name):
             is_new = isinstance(statement, syntax.Create) and not statement.or_replace
             raise QueryError(

@@ -25,7 +25,6 @@ SELECT 1 BETWEEN 0 AND 2 = 1 -- chain of comparisons
 SELECT sum(k) OVER () FROM a -- OVER
 SELECT * FROM (SELECT toNullable(true) k) l JOIN (SELECT 2 k) r USING k -- Bool. and UInt8
 SELECT * FROM a ASOF JOIN d ON x = id AND k > ratio -- ASOF
-SELECT * FROM a GLOBAL JOIN b USING s -- GLOBAL
 SELECT * FROM a NATURAL JOIN c -- NATURAL
 SELECT * FROM a PASTE JOIN d -- PASTE
 SELECT * FROM a JOIN c ON a.k <=> c.k -- IS NOT DISTINCT FROM

@@ -15,6 +15,7 @@ from column_server.sql.limits import too_deep
 from column_server.sql.parsing.expressions import convert, function_name
 from column_server.sql.parsing.remote import convert_remote, view_text
 from column_server.sql.parsing.strict import allow_only, identifier, refusal, shown, syntax_error
+from column_server.sql.parsing.table_sets import with_plain_sets
 from column_server.sql.parsing.tokens import (
     CALL_MARK,
     DIALECT,
@@ -35,7 +36,7 @@ logging.getLogger("sqlglot").disabled = True
 
 def parse_tree(tokens: list[Token], text: str) -> exp.Expr:
     try:
-        tree, *others = DIALECT.parser().parse(disguise(tokens, text), text)
+        tree, *others = DIALECT.parser().parse(disguise(with_plain_sets(tokens), text), text)
     except ParseError as error:
         if isinstance(error.__cause__, RecursionError):
             raise too_deep() from None
@@ -233,8 +234,9 @@ def _array_join(node: exp.Join) -> syntax.ArrayJoinClause:
 
 
 def _join(node: exp.Join) -> syntax.JoinClause:
-    allow_only(node, "this", "side", "kind", "method", "on", "using")
-    words = [word for word in (node.method, node.side, node.kind) if word]
+    allow_only(node, "this", "side", "kind", "method", "on", "using", "global_")
+    words = [word for word in (node.method, node.side, node.kind) if word not in ("", "GLOBAL")]
+    is_global = bool(node.args.get("global_")) or node.method == "GLOBAL"
     kinds = [JoinKind[word] for word in words if word in JoinKind.__members__]
     matchings = [syntax.Matching[word] for word in words if word in syntax.Matching.__members__]
     others = len(words) - len(kinds) - len(matchings) - ("OUTER" in words) - ("CROSS" in words)
@@ -255,5 +257,5 @@ def _join(node: exp.Join) -> syntax.JoinClause:
         raise syntax_error("JOIN needs ON or USING, and a cross join takes neither")
     condition = convert(on) if on else None
     return syntax.JoinClause(
-        kind, matching, _source(node.this), condition, tuple(map(identifier, using))
+        kind, matching, _source(node.this), condition, tuple(map(identifier, using)), is_global
     )

@@ -1,0 +1,86 @@
+"""ClickHouse's internal names, such as `plus(__table1.k, 1_UInt8)`.
+
+They follow the text that the coordinator sent, which it has already rewritten and folded.
+"""
+
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from column_codec.quoting import quote_name_if_needed
+from column_codec.types.numbers import BOOL
+from column_codec.types.ticks import Ticks
+from column_server import functions
+from column_server.errors import unsupported
+from column_server.expressions import Constant
+from column_server.functions.operands import data_of, values_of, without_keys
+from column_server.sql.expressions import ExpressionBinder
+from column_server.sql.scope import FieldMaker, Scope
+from column_server.sql.syntax import Aliased, Apply, Arrow, Literal, Name, Nested, Node
+
+_MEMBERSHIPS = "in", "notIn", "globalIn", "globalNotIn"
+_NAMED_BY_NUMBER = "Date", "Time", "Enum"
+
+
+@dataclass(frozen=True)
+class Namer:
+    expressions: ExpressionBinder
+    scope: Scope
+
+    def name(self, node: Node) -> str:
+        match node:
+            case Aliased(definition, _):
+                return self.name(definition)
+            case Name((bare,)):
+                if bare in self.expressions.aliases and bare not in self.scope.parameters:
+                    raise unsupported(f"A reference to the alias {bare!r}")
+                return bare
+            case Name((table, *path)):
+                return f"{table}.{quote_name_if_needed('.'.join(path))}"
+            case Literal(value):
+                constant = functions.literal(value)
+                return f"{int(value) if isinstance(value, bool) else constant.text}_{constant.type}"
+            case Apply("_CAST", (_, Literal(str(type_name)))) if cast := _literal_in(node):
+                text = self._cast_text(node, cast)
+                return f"_CAST({text}_{type_name}, '{type_name}'_String)"
+            case Apply(function, _) if function in _MEMBERSHIPS:
+                raise unsupported("IN outside WHERE, HAVING and ON")
+            case Apply(function, (Arrow() as arrow, *arrays)):
+                names = [self._lambda(function, arrow, arrays), *map(self.name, arrays)]
+                return f"{function}({', '.join(names)})"
+            case Apply(function, arguments):
+                return f"{function}({', '.join(map(self.name, arguments))})"
+        what = "A subquery" if isinstance(node, Nested) else "A lambda"
+        raise unsupported(f"{what} outside WHERE, HAVING and ON")
+
+    def _cast_text(self, cast: Node, literal: Literal) -> str:
+        """Dates and times travel as text, but are named by the numbers that they hold."""
+        constant = self.expressions.bind(cast, self.scope).expression
+        assert isinstance(constant, Constant)
+        plain = functions.without_wrappers(constant.type)
+        if literal.value is None:
+            return "NULL"
+        if isinstance(plain, Ticks) and plain.dtype.itemsize == 8:
+            ticks = int(data_of(values_of(without_keys(constant.value)))[0])
+            return f"'{Decimal(ticks).scaleb(-plain.precision).normalize():f}'"
+        if plain == BOOL:
+            return str(int(constant.value[0]))
+        is_numbered = any(word in plain.name for word in _NAMED_BY_NUMBER)
+        return (constant if is_numbered else functions.literal(literal.value)).text
+
+    def _lambda(self, function: str, arrow: Arrow, arrays: list[Node]) -> str:
+        bound = [self.expressions.bind(each, self.scope).expression for each in arrays]
+        types = functions.lambda_parameter_types(function, bound)
+        fields = dict(
+            zip(arrow.parameters, map(FieldMaker(), arrow.parameters, types), strict=False)
+        )
+        inner = replace(self.scope, parameters={**self.scope.parameters, **fields})
+        parameters = ", ".join(f"{name} {field.type}" for name, field in fields.items())
+        return f"{parameters} -> {Namer(self.expressions, inner).name(arrow.body)}"
+
+
+def _literal_in(node: Node) -> Literal | None:
+    """Under any number of casts."""
+    match node:
+        case Apply("_CAST", (inner, Literal())):
+            return _literal_in(inner)
+    return node if isinstance(node, Literal) else None

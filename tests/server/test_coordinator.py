@@ -1,0 +1,169 @@
+"""A real ClickHouse over three column servers must answer as one table with all the rows does."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+import column_client
+from harness.clickhouse import ClickHouseError, start_clickhouse
+from harness.node import start_node
+
+LINES = Path(__file__).with_name("coordinator_cases.sql").read_text().splitlines()
+CASES = [line for line in LINES if line and not line.startswith("--")]
+ROWS = """SELECT toUInt32(number) AS id, toUInt8(id % 7) AS k, concat('s', toString(id % 37)) AS s,
+    if(id % 5 = 0 OR k = 6, NULL, toInt16(id % 11 - 4)) AS n, if(n > 0, s, NULL) AS ns,
+    toLowCardinality(concat('l', toString(id % 3))) AS lc,
+    toLowCardinality(if(n > 1, toString(lc), NULL)) AS ln,
+    toDecimal32(id / 4 - 20, 2) AS d, if(n < 3, toDecimal64(id / 8, 3), NULL) AS nd,
+    if(id % 77 = 0, nan, id / 2) AS f, toFloat32(id / 4) AS g, toBool(id % 2) AS b,
+    toDate('2020-01-01') + id % 90 AS day, toDateTime('2020-01-01 00:00:00') + id * 999 AS at,
+    addMilliseconds(toDateTime64('2020-01-01 00:00:00', 3), id * 500) AS ms,
+    CAST(id % 2 + 1, 'Enum8(''y'' = 1, ''x'' = 2)') AS e, toFixedString(s, 3) AS fs,
+    reinterpretAsUUID(MD5(s)) AS uuid, range(k % 3) AS a, k AS `x y`
+    FROM numbers(600)"""
+LOOKUP = "SELECT toUInt8(number % 4 + 1) AS k, concat('v', toString(number)) AS v FROM numbers(6)"
+SHARES = "id % 5 < 2", "id % 5 >= 2", "0"
+SUBQUERY_FORM = r"FROM \(SELECT \* FROM remote"
+
+
+@pytest.fixture(scope="module")
+def shards(clickhouse, tmp_path_factory):
+    """The last is empty."""
+    with ExitStack() as stack:
+        nodes = []
+        for share in SHARES:
+            directory = tmp_path_factory.mktemp("shard")
+            for name, sql in ("t", f"SELECT * FROM ({ROWS}) WHERE {share}"), ("u", LOOKUP):
+                data = clickhouse.http(f"{sql} FORMAT Native")
+                (directory / f"{name}.native").write_bytes(data or _no_rows(clickhouse, sql))
+            config = "[limits]\nmax_external_table_bytes = 4_000_000"
+            nodes.append(stack.enter_context(start_node(directory, config=config)))
+        yield nodes
+
+
+def _no_rows(clickhouse, sql):
+    """In the Native format, for which ClickHouse writes nothing at all."""
+    lines = clickhouse.http(f"DESC ({sql}) FORMAT TSVRaw").splitlines()
+    texts = [text for line in lines for text in line.split(b"\t")[:2]]
+    return bytes([len(lines), 0]) + b"".join(bytes([len(text)]) + text for text in texts)
+
+
+@pytest.fixture(scope="module")
+def coordinator(shards):
+    replica = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
+    cluster = "".join(replica.format(each.port) for each in shards)
+    with start_clickhouse(f"<remote_servers><ours>{cluster}</ours></remote_servers>") as server:
+        server.http(f"CREATE TABLE whole ENGINE = Memory AS {ROWS}")
+        server.http(f"CREATE TABLE u ENGINE = Memory AS {LOOKUP}")
+        server.http("CREATE TABLE u_keys ENGINE = Memory AS SELECT k FROM u")
+        server.http("CREATE TABLE spread AS whole ENGINE = Distributed(ours, default, t, id)")
+        yield server
+
+
+def remote(nodes):
+    return f"remote('{','.join(each.address for each in nodes)}', default, t)"
+
+
+def answer(server, sql, table):
+    text = server.http(sql.replace("{t}", table), default_format="TSVWithNamesAndTypes")
+    _, types, *rows = text.splitlines()
+    return types, rows if "ORDER BY" in sql else sorted(rows)
+
+
+@pytest.mark.parametrize("sql", CASES)
+def test_shards_answer_as_one_table(coordinator, shards, sql):
+    expected = answer(coordinator, sql, "whole")
+    assert answer(coordinator, sql, remote(shards)) == expected
+    assert answer(coordinator, sql, "spread") == expected
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT k, sum(id), avg(id), count(id) FROM {t} GROUP BY k",
+        "SELECT id, 3 AS c, s FROM {t} ORDER BY c, -id LIMIT 5",
+        "SELECT k, 3 AS c, count() FROM {t} GROUP BY k, c",
+        "SELECT k, count() FROM {t} AS t GLOBAL RIGHT JOIN u USING k GROUP BY k",
+    ],
+)
+def test_a_single_shard_does_all_the_work(coordinator, shards, sql):
+    share = f"(SELECT * FROM whole WHERE {SHARES[0]})"
+    assert answer(coordinator, sql, remote(shards[:1])) == answer(coordinator, sql, share)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT id, avg(k) FROM {t} GROUP BY id ORDER BY max(s), id LIMIT 3, 4",
+        "SELECT DISTINCT id FROM {t} ORDER BY -id LIMIT 3, 4",
+    ],
+)
+def test_groups_of_the_sharding_key_are_finished_on_the_shards(coordinator, sql):
+    sql += " SETTINGS optimize_skip_unused_shards = 1"
+    assert answer(coordinator, sql, "spread") == answer(coordinator, sql, "whole")
+
+
+@pytest.mark.parametrize("is_frugal", [0, 1])
+def test_our_states_merge_with_the_buckets_of_a_clickhouse_shard(coordinator, shards, is_frugal):
+    coordinator.http(f"CREATE OR REPLACE VIEW t AS SELECT * FROM whole WHERE {SHARES[1]}")
+    sql = f"""SELECT s, sum(k), avg(n), max(ns) FROM {{t}} GROUP BY s SETTINGS max_block_size = 5,
+        group_by_two_level_threshold = 1, distributed_aggregation_memory_efficient = {is_frugal}"""
+    mixed = remote([shards[0], coordinator])
+    assert answer(coordinator, sql, mixed) == answer(coordinator, sql, "whole")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT uniqExact(s) FROM {t}",
+        "SELECT k, quantileExact(id) FROM {t} GROUP BY k",
+        "SELECT sum(DISTINCT k) FROM {t}",
+        "SELECT max(a) FROM {t}",
+        "SELECT k, count() FROM {t} GROUP BY k WITH TOTALS",
+        "SELECT k, count() FROM {t} GROUP BY k WITH ROLLUP",
+        "SELECT id FROM {t} ORDER BY id LIMIT 1 BY k",
+        "SELECT k FROM {t} ORDER BY k LIMIT 1 WITH TIES",
+        "SELECT id FROM {t} ORDER BY id LIMIT -2",
+        "SELECT id * 2 AS x FROM {t} ORDER BY x WITH FILL LIMIT 5",
+        "SELECT id, sum(k) OVER (ORDER BY id) FROM {t} ORDER BY id",
+        "SELECT countIf(k IN (1, 2)) FROM {t}",
+        "SELECT countIf(k IN (SELECT k FROM u)) FROM {t}",
+        "SELECT k FROM {t} AS t GLOBAL ANY INNER JOIN u USING k",
+    ],
+)
+def test_what_is_refused_works_in_the_form_that_the_message_gives(coordinator, shards, sql):
+    with pytest.raises(ClickHouseError, match=SUBQUERY_FORM):
+        answer(coordinator, sql, remote(shards))
+    subquery = f"(SELECT * FROM {remote(shards)})"
+    assert answer(coordinator, sql, subquery) == answer(coordinator, sql, "whole")
+
+
+@pytest.mark.parametrize(
+    "setting", ["empty_result_for_aggregation_by_empty_set", "transform_null_in", "extremes"]
+)
+def test_a_setting_that_would_change_the_answer_is_refused(coordinator, setting):
+    with pytest.raises(ClickHouseError, match=setting):
+        coordinator.http(f"SELECT count() FROM spread WHERE k > 9 SETTINGS {setting} = 1")
+
+
+def test_an_external_table_hides_a_served_one_for_one_query(shards):
+    tables = {"u": {"k": [40, 2]}}
+    with column_client.connect(shards[0].url) as conn:
+        sql = "SELECT sum(k), (SELECT count() FROM default.u) FROM u"
+        assert list(conn.query(sql, external_tables=tables).rows()) == [(42, 6)]
+        assert list(conn.query("SELECT count() FROM u").rows()) == [(6,)]
+        with pytest.raises(column_client.ServerError, match="external table"):
+            conn.query("DROP TABLE u", external_tables=tables)
+
+
+def test_external_tables_are_bounded_together(coordinator, shards):
+    half = {"k": list(range(1 << 40, (1 << 40) + 300_000))}
+    with column_client.connect(shards[0].url) as conn:
+        with pytest.raises(column_client.ServerError, match="max_external_table_bytes") as caught:
+            conn.query("SELECT 1", external_tables={"a": half, "b": half})
+        assert caught.value.code == 241
+        result = conn.query("SELECT count() FROM a", external_tables={"a": half})
+        assert list(result.rows()) == [(300_000,)]
+    with pytest.raises(ClickHouseError, match="max_external_table_bytes"):
+        coordinator.http("SELECT id FROM spread WHERE id GLOBAL IN (SELECT * FROM numbers(999999))")
