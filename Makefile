@@ -2,7 +2,7 @@ PYTHON ?= python3
 FUZZ_SECONDS ?= 200
 VENV := .venv
 BIN := $(VENV)/bin
-BUILD_INPUTS := pyproject.toml setup.py $(shell find codec server -name '*.pyx')
+BUILD_INPUTS := pyproject.toml setup.py $(shell find codec server -name '*.pyx' -o -name '*.pxd')
 
 .PHONY: demo test lint bench soak fuzz clean
 

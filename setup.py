@@ -1,5 +1,6 @@
 """Compiles every .pyx file as the module that its path names. The rest is in pyproject.toml."""
 
+import os
 from pathlib import Path
 
 import numpy
@@ -26,4 +27,9 @@ kernels = [
     for root in ("codec", "server")
     for path in sorted(Path(root).rglob("*.pyx"))
 ]
-setup(ext_modules=cythonize(kernels, build_dir="build/cython", compiler_directives=DIRECTIVES))
+setup(
+    ext_modules=cythonize(
+        kernels, build_dir="build/cython", include_path=["codec"], compiler_directives=DIRECTIVES
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

@@ -99,6 +99,8 @@ class Join:
     """For LEFT and FIRST, a UInt8 that says whether the left row has a match."""
     runtime_filters: tuple[tuple[int, int], ...] = ()
     """Numbers unique in the query, each with the position of the key that it is made of."""
+    repeats: Field | None = None
+    """If given, it is the last field: a row of the one side that is read comes once, counted."""
 
     @property
     def can_build_left(self) -> bool:
@@ -165,6 +167,8 @@ class Aggregate:
     keys: Mapping[Field, Expression]
     """NULL is a key like any other."""
     values: Mapping[Field, AggregateCall]
+    repeats: Field | None = None
+    """How many times each row counts, if not once."""
 
     @property
     def fields(self) -> tuple[Field, ...]:

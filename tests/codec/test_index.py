@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from column_codec.columns import Index
+from column_codec.columns.index import extremes
 
 WIDTHS = [(1, 1), (255, 1), (256, 2), (65_535, 2), (65_536, 4), (2**32 - 1, 4), (2**32, 8)]
 
@@ -87,3 +88,17 @@ def test_used_rows_and_renumbering_agree_with_numpy(source_rows, rows):
         used = index.used_rows()
         assert np.array_equal(used.positions, distinct)
         assert np.array_equal(index.renumbered(used).positions, ranks)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 7, 8, 9, 255, 256, 65_535, 70_001])
+@pytest.mark.parametrize("values", [[0], [1], [0, 1], [0, 0, 0, 2, 127, 128, 255]])
+def test_any_byte_but_zero_selects_its_row(rows, values):
+    mask = np.random.default_rng(rows).choice(np.array(values, np.uint8), rows)
+    assert np.array_equal(Index.from_mask(mask).positions, np.flatnonzero(mask))
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"])
+@pytest.mark.parametrize("rows", [1, 2, 33, 1000])
+def test_extremes(dtype, rows):
+    values = np.frombuffer(np.random.default_rng(rows).bytes(rows * int(dtype[1])), dtype)
+    assert extremes(values) == (values.min(), values.max())

@@ -166,3 +166,26 @@ def test_a_condition_over_a_large_fan_out(conn, kind, swap):
 def test_alternative_keys_do_not_test_every_pair(conn):
     sql = "SELECT count() FROM many AS a JOIN many AS b ON a.n = b.n OR a.n = b.n + 1 OR a.n = -b.n"
     assert conn.query(sql).rows() == [(2 * 1_500_000 - 1,)]
+
+
+@pytest.mark.parametrize("swap", [0, 1])
+def test_an_aggregate_counts_a_fan_out_that_could_never_be_listed(conn, swap):
+    sql = "SELECT count(), sum(a.n) FROM many AS a INNER JOIN many AS b USING k"
+    result = conn.query(sql, settings={"query_plan_join_swap_table": swap})
+    assert result.rows() == [(1_500_000**2, 1_500_000 * sum(range(1_500_000)))]
+    assert "counting" in explain(conn, sql)
+    assert "counting" not in explain(conn, sql, enable_lazy_columns_replication=0)
+
+
+def test_each_repeat_gets_a_random_value_of_its_own(conn):
+    sql = "SELECT uniqExact(rand() + length(a.text)) FROM few AS a INNER JOIN few AS b USING k"
+    assert conn.query(sql).rows()[0][0] > 3
+
+
+def test_the_most_selective_test_moves_to_the_front(conn):
+    sql = (
+        "SELECT count() FROM lineitem INNER JOIN supplier ON l_suppkey = s_suppkey "
+        "WHERE s_nationkey < 12 AND l_shipmode = 'AIR'"
+    )
+    plan = analyze(conn, sql, max_block_size=5000)
+    assert int(re.search(r"l_suppkey#\d+ with runtime filter 1: \d+ of (\d+)", plan)[1]) < 20_000

@@ -1,7 +1,9 @@
 """Loops over indexes and offsets. Callers have validated both, and have sized the outputs."""
 
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
+
+from column_codec.wide cimport Wide
 
 cdef extern from *:
     void prefetch "__builtin_prefetch"(const void *address) noexcept nogil
@@ -13,6 +15,16 @@ ctypedef fused position_t:
     uint64_t
 
 ctypedef fused number_t:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+ctypedef fused integer_t:
+    int8_t
+    int16_t
+    int32_t
+    int64_t
     uint8_t
     uint16_t
     uint32_t
@@ -101,13 +113,34 @@ def first_decrease(const int64_t[::1] offsets):
     return -1
 
 
-def longest_run(const int64_t[::1] offsets):
+cdef Wide _longest_run(const int64_t *offsets, Py_ssize_t rows, int64_t *out) noexcept nogil:
     cdef Py_ssize_t row
     cdef int64_t longest = 0
+    for row in range(rows):
+        longest = max(longest, offsets[row + 1] - offsets[row])
+    out[0] = longest
+
+
+def longest_run(const int64_t[::1] offsets):
+    cdef int64_t longest = 0
     with nogil:
-        for row in range(offsets.shape[0] - 1):
-            longest = max(longest, offsets[row + 1] - offsets[row])
+        _longest_run(&offsets[0], offsets.shape[0] - 1, &longest)
     return longest
+
+
+cdef Wide _extremes(const integer_t *values, Py_ssize_t rows, integer_t *out) noexcept nogil:
+    cdef Py_ssize_t row
+    cdef integer_t least = values[0], most = values[0]
+    for row in range(rows):
+        least, most = min(least, values[row]), max(most, values[row])
+    out[0], out[1] = least, most
+
+
+def extremes(const integer_t[::1] values):
+    cdef integer_t ends[2]
+    with nogil:
+        _extremes(&values[0], values.shape[0], ends)
+    return ends[0], ends[1]
 
 
 def mark(const position_t[::1] positions, uint64_t first, uint8_t[::1] seen):
@@ -131,15 +164,35 @@ def renumber(
             target[row] = table[source[row] - first]
 
 
+# For each byte, the places of its set bits, and how many there are.
+cdef uint32_t PLACES[256][8]
+cdef uint8_t SET_BITS[256]
+for byte in range(256):
+    SET_BITS[byte] = bin(byte).count("1")
+    for rank, place in enumerate([bit for bit in range(8) if byte >> bit & 1]):
+        PLACES[byte][rank] = place
+
+
+cdef Wide _set_rows(const uint8_t *flags, Py_ssize_t rows, position_t *out) noexcept nogil:
+    cdef Py_ssize_t row, step
+    cdef uint64_t eight = 0, low = 0x7F7F7F7F7F7F7F7FULL
+    cdef uint32_t places[8]
+    # Always store, then advance or not: no branch to mispredict.
+    for row in range(0, rows - 7, 8):
+        memcpy(&eight, flags + row, 8)
+        eight = (((eight & low) + low | eight) & ~low) * 0x0002040810204081ULL >> 56
+        memcpy(places, PLACES[eight], sizeof(places))
+        for step in range(8):
+            out[step] = <position_t>row + <position_t>places[step]
+        out += SET_BITS[eight]
+    for row in range(rows & ~7, rows):
+        out[0] = <position_t>row
+        out += flags[row] != 0
+
+
 def set_rows(const uint8_t[::1] mask, position_t[::1] out):
-    cdef Py_ssize_t row, count = 0
-    cdef const uint8_t *flags = &mask[0]
-    cdef position_t *target = &out[0]
     with nogil:
-        # Always store, then advance or not: no branch to mispredict.
-        for row in range(mask.shape[0]):
-            target[count] = <position_t>row
-            count += flags[row] != 0
+        _set_rows(&mask[0], mask.shape[0], &out[0])
 
 
 def repeat_rows(const int64_t[::1] offsets, position_t[::1] out):

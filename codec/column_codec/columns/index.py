@@ -20,6 +20,11 @@ def position_dtype(source_rows: int) -> np.dtype[Any]:
     return np.min_scalar_type(source_rows)
 
 
+def extremes(integers: Array) -> tuple[int, int]:
+    """The least and the greatest of one or more, in one pass."""
+    return _kernels.extremes(integers)
+
+
 class Index:
     """Unsigned `positions`, each below `source_rows`. Immutable, and shared by identity.
 
@@ -51,9 +56,9 @@ class Index:
     @classmethod
     def from_mask(cls, mask: Array) -> Index:
         """The rows where a one-byte mask is not zero."""
-        positions = allocate(int(np.count_nonzero(mask)) + 1, position_dtype(len(mask)))
+        positions = allocate(int(np.count_nonzero(mask)) + 8, position_dtype(len(mask)))
         _kernels.set_rows(np.ascontiguousarray(mask).view(np.uint8), positions)
-        return cls(positions[:-1], len(mask))
+        return cls(positions[:-8], len(mask))
 
     @classmethod
     def from_counts(cls, counts: Array) -> Index:
@@ -128,7 +133,7 @@ class Index:
             return self
         if self._uses_every_row:
             return Index.identity(self.source_rows)
-        first, last = int(self.positions.min()), int(self.positions.max())
+        first, last = extremes(self.positions)
         if last - first > _SCATTERED * len(self):
             ordered = np.sort(self.positions)  # np.unique would hold the GIL.
             return Index(ordered[np.append(True, ordered[1:] != ordered[:-1])], self.source_rows)

@@ -3,6 +3,8 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp
 
+from column_codec.wide cimport Wide
+
 cdef enum:
     STRIDE = 32
 
@@ -34,16 +36,24 @@ cdef inline int64_t next_match(
     return -1
 
 
+cdef Wide _find(
+    const int64_t* offsets,
+    Py_ssize_t rows,
+    const uint8_t* chars,
+    const uint8_t* needle,
+    Py_ssize_t size,
+    uint64_t* out,
+) noexcept nogil:
+    cdef Py_ssize_t row = 0
+    cdef int64_t at = next_match(chars, offsets[0], offsets[rows], needle, size)
+    while at >= 0:
+        while offsets[row + 1] <= at:
+            row += 1
+        if at + size <= offsets[row + 1]:
+            out[row] = at - offsets[row] + 1
+        at = next_match(chars, offsets[row + 1], offsets[rows], needle, size)
+
+
 def find(const int64_t[::1] offsets, const uint8_t[::1] chars, const uint8_t[::1] needle, uint64_t[::1] out):
-    cdef Py_ssize_t row = 0, size = needle.shape[0]
-    cdef int64_t at = offsets[0], end = offsets[out.shape[0]]
     with nogil:
-        while True:
-            at = next_match(&chars[0], at, end, &needle[0], size)
-            if at < 0:
-                break
-            while offsets[row + 1] <= at:
-                row += 1
-            if at + size <= offsets[row + 1]:
-                out[row] = at - offsets[row] + 1
-            at = offsets[row + 1]
+        _find(&offsets[0], out.shape[0], &chars[0], &needle[0], needle.shape[0], &out[0])

@@ -2,6 +2,14 @@
 
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
+from column_codec.wide cimport Wide
+
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void *address) noexcept nogil
+
+cdef enum:
+    LOOKAHEAD = 256
+
 ctypedef fused word_t:
     uint8_t
     uint16_t
@@ -18,16 +26,20 @@ def add_exact(const word_t[::1] words, word_t least, uint64_t[::1] bits):
             bits[bit >> 6] |= 1ULL << (bit & 63)
 
 
-def test_exact(const word_t[::1] words, word_t least, const uint64_t[::1] bits, uint8_t[::1] out):
+cdef Wide _test_exact(
+    const word_t *keys, Py_ssize_t rows, word_t least, const uint64_t *bits, uint64_t last, uint8_t *out
+) noexcept nogil:
     cdef Py_ssize_t row
-    cdef uint64_t bit, last = 64 * bits.shape[0] - 1
-    cdef const word_t *keys = &words[0]
-    cdef const uint64_t *table = &bits[0]
-    cdef uint8_t *flags = &out[0]
+    cdef uint64_t bit
+    for row in range(rows):
+        prefetch(keys + row + LOOKAHEAD)
+        bit = min(<uint64_t><word_t>(keys[row] - least), last)
+        out[row] = bits[bit >> 6] >> (bit & 63) & 1
+
+
+def test_exact(const word_t[::1] words, word_t least, const uint64_t[::1] bits, uint8_t[::1] out):
     with nogil:
-        for row in range(words.shape[0]):
-            bit = min(<uint64_t><word_t>(keys[row] - least), last)
-            flags[row] = table[bit >> 6] >> (bit & 63) & 1
+        _test_exact(&words[0], words.shape[0], least, &bits[0], 64 * bits.shape[0] - 1, &out[0])
 
 
 cdef inline uint64_t _pattern(uint64_t hash) noexcept nogil:

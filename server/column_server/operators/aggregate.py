@@ -9,13 +9,14 @@ from queue import Empty, SimpleQueue
 import numpy as np
 
 from column_codec import Block
-from column_codec.columns import Column, concatenate
+from column_codec.columns import Column, ConstantColumn, concatenate
 from column_codec.memory import Array, allocate, steps
-from column_server.expressions import Expression
+from column_server.expressions import Expression, Field
 from column_server.functions import evaluate, truth
 from column_server.functions.aggregates.numbering import Numbering
 from column_server.functions.aggregates.recipes import Measure, Recipe, Selection
 from column_server.functions.aggregates.state import Groups, bare, is_present
+from column_server.functions.operands import data_of
 from column_server.operators.execution import Execution, Morsel, even_ranges
 from column_server.plan import Aggregate
 
@@ -27,7 +28,7 @@ def aggregate(
 ) -> Iterator[Morsel]:
     recipes = [Recipe(call) for call in node.values.values()]
     measures = list(dict.fromkeys(each for recipe in recipes for each in recipe.measures))
-    whole = _fold(list(node.keys.values()), measures, morsels, execution)
+    whole = _fold(list(node.keys.values()), node.repeats, measures, morsels, execution)
     if not whole.count:
         return
     keys = whole.keys()
@@ -46,6 +47,7 @@ def aggregate(
 
 def _fold(
     keys: Sequence[Expression],
+    repeats: Field | None,
     measures: Sequence[Measure],
     morsels: Iterator[Morsel],
     execution: Execution,
@@ -61,7 +63,8 @@ def _fold(
             own = idle.get_nowait()
         except Empty:
             own = _Partial(keys, measures)
-        own.add(columns, len(block), place)
+        counts = None if repeats is None else _maybe_counts(block[repeats.id])
+        own.add(columns, len(block), place, counts)
         idle.put(own)
 
     for _ in execution.run(partial(consume, *each) for each in enumerate(morsels)):
@@ -92,11 +95,13 @@ class _Partial:
     def keys(self) -> list[Column]:
         return [concatenate(parts) for parts in zip(*self._key_parts, strict=True)]
 
-    def add(self, columns: Mapping[Expression, Column], rows: int, place: int) -> None:
+    def add(
+        self, columns: Mapping[Expression, Column], rows: int, place: int, repeats: Array | None
+    ) -> None:
         numbers = self._number([columns[key] for key in self._keys], rows)
         selected = cache(partial(_selected, numbers, columns))
         for measure, state in self.states.items():
-            groups = Groups(selected(measure.selection), self.count, place)
+            groups = Groups(selected(measure.selection), self.count, place, repeats)
             state.add(groups, [bare(columns[each]) for each in measure.arguments])
 
     def absorb(self, other: _Partial) -> None:
@@ -115,6 +120,11 @@ class _Partial:
         if len(new):
             self._key_parts.append([key.gather(new) for key in keys])
         return numbers
+
+
+def _maybe_counts(repeats: Column) -> Array | None:
+    is_once = isinstance(repeats, ConstantColumn) and repeats.value[0] == 1
+    return None if is_once else data_of(repeats.expanded())
 
 
 def _inputs_of(measure: Measure) -> list[Expression]:

@@ -1,31 +1,51 @@
 """Filter: each test reads only its own columns, and only the rows that are left.
 
-The other columns are touched once, at the end. Wide ones are not copied even then.
+Tests are ordered anew for each morsel, by what they have removed so far. The other columns are
+touched once, at the end. Wide ones are not copied even then.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from column_codec import Block
-from column_codec.columns import Index
+from column_codec.columns import Column, Index, ReplicatedColumn
 from column_codec.memory import Array
 from column_codec.types.fixed_width import FixedWidth
-from column_server.expressions import Expression, Field, fields_of
+from column_server.expressions import Expression, Field, fields_of, walk
 from column_server.functions import evaluate, truth, without_wrappers
 from column_server.operators.blocks import selected
 from column_server.optimizer.predicates import can_fail, conjuncts
 
 # A test of numbers runs on a whole column faster than this share of its rows can be gathered.
 _GATHERED_BELOW = 0.15
+_LEAST_WIDTH = 4
 
 
-class Test(NamedTuple):
-    fields: Sequence[Field]
+@dataclass(eq=False)
+class Test:
+    reads: Sequence[Field]
+    """A field is listed as often as it is read."""
     passes: Callable[[Block], Array | None]
     """None lets every row through."""
-    is_cheap: bool
+    can_fail: bool = False
+    tested: int = 0
+    passed: int = 0
+    """Threads may lose each other's counts, which only delays a better order."""
+
+    def __post_init__(self) -> None:
+        self.fields = list(dict.fromkeys(self.reads))
+        is_narrow = all(isinstance(without_wrappers(f.type), FixedWidth) for f in self.fields)
+        self.is_cheap = is_narrow and not self.can_fail
+
+    def rank(self, widths: Mapping[Field, float]) -> float:
+        """The bytes read for each row removed. What can fail stays behind all that guards it."""
+        if self.can_fail:
+            return math.inf
+        removed_share = (self.tested - self.passed + 1) / (self.tested + 2)
+        return sum(widths[field] for field in self.reads) / removed_share
 
 
 def tests_of(predicate: Expression) -> list[Test]:
@@ -33,33 +53,43 @@ def tests_of(predicate: Expression) -> list[Test]:
 
 
 def _test(condition: Expression) -> Test:
-    fields = list(fields_of(condition))
-    is_narrow = all(isinstance(without_wrappers(field.type), FixedWidth) for field in fields)
+    fields = fields_of(condition)
     return Test(
-        fields,
+        [node for node in walk(condition) if isinstance(node, Field) and node in fields],
         lambda block: truth(evaluate([condition], block)[0]),
-        is_narrow and not can_fail(condition),
+        can_fail(condition),
     )
-
-
-def cheapest_first(tests: Iterable[Test]) -> list[Test]:
-    """A test that can fail is never cheap, so it stays behind all that stood before it."""
-    return sorted(tests, key=lambda test: not test.is_cheap)
 
 
 def filter_block(tests: Sequence[Test], passed_on: Sequence[Field], block: Block) -> Block:
     rows: Index | None = None
     mask: Array | None = None  # Over `rows`.
-    for test in tests:
-        if mask is not None and (
-            not test.is_cheap or np.count_nonzero(mask) < _GATHERED_BELOW * len(mask)
-        ):
-            rows, mask = _narrowed(rows, mask), None
-        if rows is not None and not len(rows):
+    left = len(block)
+    for test in _best_first(tests, block):
+        if not left:
             break
+        if mask is not None and (not test.is_cheap or left < _GATHERED_BELOW * len(mask)):
+            rows, mask = _narrowed(rows, mask), None
+        test.tested += left
         if (passes := test.passes(_at(block, test.fields, rows))) is not None:
             mask = passes if mask is None else mask & passes
+            left = int(np.count_nonzero(mask))
+        test.passed += left
     return _at(block, passed_on, rows if mask is None else _narrowed(rows, mask))
+
+
+def _best_first(tests: Sequence[Test], block: Block) -> Sequence[Test]:
+    if len(tests) < 2 or not len(block):
+        return tests
+    widths = {f: _width(block[f.id]) for test in tests for f in test.fields}
+    return sorted(tests, key=lambda test: test.rank(widths))
+
+
+def _width(column: Column) -> float:
+    """With a few bytes for the work that even the narrowest row takes."""
+    if isinstance(column, ReplicatedColumn) and len(column.nested) > len(column):
+        return _width(column.nested)
+    return _LEAST_WIDTH + column.nbytes / len(column)
 
 
 def _narrowed(rows: Index | None, mask: Array) -> Index | None:

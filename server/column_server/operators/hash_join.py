@@ -1,6 +1,7 @@
 """Hash join. Its output is two indexes, one over each side, and no wide value is copied.
 
-This module pairs each row with all of its matches. `single_join` is for at most one.
+This module pairs each row with all of its matches. `single_join` is for at most one, and
+`counting_join` for only their number.
 """
 
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from column_codec import Block
 from column_codec.columns import Index
 from column_codec.memory import Array
 from column_server.operators.blocks import beside, defaults, selected, weight
+from column_server.operators.counting_join import counting_join
 from column_server.operators.execution import Execution, Morsel, even_ranges, mapped, ready
 from column_server.operators.join_build import Build
 from column_server.operators.matches import Matches, Pairs
@@ -29,7 +31,9 @@ def hash_join(
     build = Build(node, build_morsels, execution)
     if not build.absent and node.probe not in node.kind.value:
         return
-    if node.strictness is Strictness.ALL:
+    if node.repeats is not None:
+        yield from counting_join(node, build, probe_morsels, execution)
+    elif node.strictness is Strictness.ALL:
         yield from _AllMatches(node, build, execution, most_rows).morsels(probe_morsels)
     else:
         yield from single_join(node, build, probe_morsels, execution, most_rows)

@@ -18,7 +18,7 @@ from column_codec.columns import (
     StringColumn,
 )
 from column_codec.columns.hashing import HashTable, Keys, Share, unsigned
-from column_codec.columns.index import position_dtype
+from column_codec.columns.index import extremes, position_dtype
 from column_codec.memory import Array, allocate, joined
 from column_codec.types.numbers import UINT64
 from column_server.errors import unsupported
@@ -41,7 +41,7 @@ class KeyTable:
         self.rows = len(keys[0])
         if self.rows >= _MOST_BUILD_ROWS:
             raise unsupported(f"A join that builds on {_MOST_BUILD_ROWS} rows or more")
-        self._ranges = _packable_ranges(keys)
+        self._ranges = _packable_ranges(keys, execution.share)
         keys = self._packed(keys)
         self._first = last = _SingleKeyTable(keys[0], execution)
         self._folds: list[tuple[_SingleKeyTable, _SingleKeyTable]] = []
@@ -50,7 +50,7 @@ class KeyTable:
             last = _SingleKeyTable(self._paired(last.leaders(), table.leaders()), execution)
             self._folds.append((table, last))
         self.is_unique = last.is_unique
-        self.leaders = last.leaders
+        self.leaders, self.leaders_of = last.leaders, last.leaders_of
 
     def find(self, keys: Sequence[Column]) -> Array:
         keys = self._packed(keys)
@@ -90,9 +90,10 @@ class _SingleKeyTable:
 
     def leaders(self) -> Array:
         """The leader of each build row."""
-        return joined(
-            self._execution.share(len(self._key), lambda *rows: self.find(self._key.slice(*rows)))
-        )
+        return joined(self._execution.share(len(self._key), self.leaders_of))
+
+    def leaders_of(self, start: int, stop: int) -> Array:
+        return self.find(self._key.slice(start, stop))
 
     def find(self, key: Column) -> Array:
         if isinstance(key, DictionaryColumn):
@@ -130,7 +131,7 @@ class _DenseTable:
         words = keys.values
         if isinstance(words, StringColumn) or not len(words):
             return None
-        least, span = _range_of(words)
+        least, span = _range_of(words, share)
         if span > max(_ALWAYS_DENSE_SLOTS, _DENSE_SLOTS_PER_ROW * len(words)):
             return None
         return cls(words, keys.nulls, least, span, share)
@@ -140,13 +141,14 @@ class _DenseTable:
         _key_tables.find_dense(unsigned(values), self._least, self._slots, out)
 
 
-def _range_of(words: Array) -> tuple[int, int]:
+def _range_of(words: Array, share: Share) -> tuple[int, int]:
     """The least word, as its unsigned bits, and how many values lie from it to the greatest."""
-    least = int(words.min())
-    return least % (1 << 8 * words.itemsize), int(words.max()) - least + 1
+    ends = share(len(words), lambda start, stop: extremes(words[start:stop]))
+    least, most = min(each[0] for each in ends), max(each[1] for each in ends)
+    return least % (1 << 8 * words.itemsize), most - least + 1
 
 
-def _packable_ranges(keys: Sequence[Column]) -> list[tuple[int, int]] | None:
+def _packable_ranges(keys: Sequence[Column], share: Share) -> list[tuple[int, int]] | None:
     if len(keys) == 1 or not len(keys[0]):
         return None
     ranges = []
@@ -155,7 +157,7 @@ def _packable_ranges(keys: Sequence[Column]) -> list[tuple[int, int]] | None:
             return None
         words = plain_keys(key).values
         assert not isinstance(words, StringColumn)
-        ranges.append(_range_of(words))
+        ranges.append(_range_of(words, share))
     return ranges if math.prod(span + 1 for _, span in ranges) < 1 << 64 else None
 
 

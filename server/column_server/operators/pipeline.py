@@ -12,7 +12,7 @@ from column_server.operators.array_join import array_join
 from column_server.operators.distinct import distinct
 from column_server.operators.execution import Demand, Execution, Morsel, mapped
 from column_server.operators.expansion import expand
-from column_server.operators.filter import cheapest_first, filter_block, tests_of
+from column_server.operators.filter import filter_block, tests_of
 from column_server.operators.hash_join import hash_join
 from column_server.operators.limit import limit
 from column_server.operators.project import project
@@ -100,7 +100,7 @@ def _filter(
     if isinstance(plan.input, Scan):
         return scan(plan.input, tests, passed_on, execution, demand)
     morsels = morsels_of(plan.input, execution, demand)
-    return mapped(morsels, partial(filter_block, cheapest_first(tests), passed_on))
+    return mapped(morsels, partial(filter_block, tests, passed_on))
 
 
 def _union(plan: Union, execution: Execution, demand: Demand) -> Iterator[Morsel]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from column_codec.columns import Column, DictionaryColumn, ReplicatedColumn, StringColumn
 from column_codec.columns.hashing import hashes_of, unsigned
+from column_codec.columns.index import extremes
 from column_codec.memory import Array, allocate, steps
 from column_server.catalog.table import Bounds
 from column_server.operators import _bit_sets
@@ -30,7 +31,7 @@ class KeyFilter:
         self._least: int | None = None
         self._bits: Array | None = None
         if not isinstance(values, StringColumn) and len(values):
-            self.bounds = least, most = Bounds(int(values.min()), int(values.max()))
+            self.bounds = least, most = Bounds(*extremes(values))
             if most - least < _MOST_BITS:
                 self._least = least % (1 << 8 * values.itemsize)
                 self._bits = np.zeros((most - least + 1) // 64 + 1, np.uint64)

@@ -9,7 +9,7 @@ from column_server.catalog.table import PassingBlock
 from column_server.expressions import Field
 from column_server.operators.dictionaries import with_dictionary
 from column_server.operators.execution import Demand, Execution, Morsel, even_ranges
-from column_server.operators.filter import Test, cheapest_first, filter_block
+from column_server.operators.filter import Test, filter_block
 from column_server.operators.runtime_filters import FilterUse
 from column_server.plan import Scan
 from column_server.progress import Untold
@@ -27,11 +27,11 @@ def scan(
     runtime_tests = []
     for number, field in node.runtime_filters:
         use = execution.filter_uses[number, field] = FilterUse(execution.runtime_filters[number])
-        runtime_tests.append(Test([field], partial(_runtime_test, use), is_cheap=True))
+        runtime_tests.append(Test([field], partial(_runtime_test, use)))
         table = table.matching(node.columns[field], use.key_filter.keys)
         if use.key_filter.bounds is not None:
             bounds[node.columns[field]] = use.key_filter.bounds
-    tests = cheapest_first([*tests, *runtime_tests])
+    tests = [*tests, *runtime_tests]
     filtering = _Filtering(tests, passed_on)
     # Scans that keep their rows lazy to the very end stay as they are stored.
     is_consumed = {field: demand.is_reduced or field not in passed_on for field in node.columns}

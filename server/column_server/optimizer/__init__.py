@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from column_server.errors import Code, QueryError
 from column_server.optimizer.choose_build_sides import choose_build_sides
+from column_server.optimizer.count_matches import count_matches
 from column_server.optimizer.decorrelate import decorrelate
 from column_server.optimizer.plant_runtime_filters import plant_runtime_filters
 from column_server.optimizer.prune_columns import prune_columns
@@ -28,6 +29,7 @@ _RULES: tuple[Callable[[Plan, Settings], Plan], ...] = (
     choose_build_sides,
     plant_runtime_filters,
     send_to_other_nodes,
+    count_matches,
 )
 
 

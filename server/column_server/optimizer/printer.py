@@ -68,6 +68,8 @@ def _join(join: Join) -> str:
         words += ["if", format_expression(join.condition)]
     if join.mark is not None:
         words += ["mark", join.mark.id]
+    if join.repeats is not None:
+        words += ["counting", join.repeats.id]
     return " ".join([*words, "build", join.build.value, f"[{_list(join.fields)}]"])
 
 

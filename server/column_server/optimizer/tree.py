@@ -83,7 +83,7 @@ def map_expressions(plan: Plan, rewrite: Callable[[Expression], Expression]) -> 
             return replace(plan, items={f: rewrite(each) for f, each in plan.items.items()})
         case Aggregate():
             keys = {field: rewrite(key) for field, key in plan.keys.items()}
-            return Aggregate(plan.input, keys, {f: of_call(c) for f, c in plan.values.items()})
+            return replace(plan, keys=keys, values={f: of_call(c) for f, c in plan.values.items()})
         case Distinct():
             return replace(plan, keys=tuple(map(rewrite, plan.keys)))
         case Sort():

@@ -106,3 +106,13 @@ SELECT * FROM (SELECT true b) l JOIN (SELECT 2 u) r ON b = u
 SELECT *, l.x, r.x FROM (SELECT flag AS x FROM d) l JOIN (SELECT x FROM a) r USING x
 SELECT *, l.x, r.x FROM (SELECT x FROM a) l LEFT JOIN (SELECT flag AS x FROM d) r USING x
 SELECT * FROM (SELECT flag AS x FROM d) l JOIN (SELECT x, s FROM a) r USING x WHERE x
+-- An aggregate over one side gets each row once, with its number of matches.
+SELECT count(), sum(a.k), avg(x), min(a.s), uniqExact(a.k), sumIf(x, a.k > 1) FROM a JOIN b ON a.s = b.s
+SELECT b.s, count(), count(y), sum(y), sum(b.k), avg(y), max(y) FROM a JOIN b ON a.s = b.s GROUP BY b.s
+SELECT count() FROM a JOIN c ON a.k = c.k
+SELECT count(), sum(z) FROM c CROSS JOIN b
+SELECT kind, sum(price), avg(price), sum(ratio), sum(flag), sum(kind), sum(2) FROM d JOIN b ON id = b.k GROUP BY kind
+SELECT sum(intDiv(8, z)), count(c.k) FROM c JOIN (SELECT k FROM b WHERE k = 1 OR k = 2) AS b ON c.k = toInt64(b.k)
+SELECT sum(n) FROM (SELECT x * 2 AS n FROM a JOIN b ON a.s = b.s) WHERE n != 4
+SELECT arraySort(groupArray(x)), count() FROM a JOIN b ON a.s = b.s
+SELECT count(), sum(x) FROM a JOIN nothing ON a.k = nothing.k

@@ -86,11 +86,20 @@ cdef inline int128 _units(const uint8_t *values, Py_ssize_t width, Py_ssize_t ro
     return wide
 
 
+cdef inline void _add_decimals(
+    const uint32_t *groups, Py_ssize_t rows, const uint8_t *units, Py_ssize_t width, uint128 *sums
+) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(rows):
+        sums[groups[row]] += _units(units, width, row)
+
+
 def add_decimals(
     const uint32_t[:] groups,
     const uint8_t[::1] values,
     Py_ssize_t width,
     const uint32_t[::1] positions,
+    const uint64_t[::1] repeats,
     uint8_t[::1] totals,
 ):
     """Signed integers of `width` bytes add up in 128 bits."""
@@ -99,8 +108,16 @@ def add_decimals(
     cdef uint128 total = 0
     cdef const uint8_t *units = &values[0]
     cdef Py_ssize_t row, prefetched = _rows_to_prefetch(groups, totals.shape[0])
+    cdef bint has_repeats = repeats is not None
     with nogil:
-        if groups.strides[0]:
+        if has_repeats:
+            for row in range(groups.shape[0]):
+                total = _units(units, width, at[row] if at else row)
+                sums[groups[row]] += total * repeats[row]
+        # The usual case has a loop without branches.
+        elif groups.strides[0] == 4 and width == 8 and not at and not prefetched:
+            _add_decimals(&groups[0], groups.shape[0], units, 8, sums)
+        elif groups.strides[0]:
             for row in range(groups.shape[0]):
                 if row < prefetched:
                     prefetch(&sums[groups[row + LOOKAHEAD]])

@@ -28,6 +28,8 @@ class Groups(NamedTuple):
     """How many groups there are so far."""
     morsel: int = 0
     """The place of these rows in the input."""
+    repeats: Array | None = None
+    """A uint64 for each row: how many times it counts. Only sums and counts need to look."""
 
 
 class State(ABC):

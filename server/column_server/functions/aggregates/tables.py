@@ -6,6 +6,7 @@ import numpy as np
 
 from column_codec.columns import StringColumn
 from column_codec.columns.hashing import hashes_of
+from column_codec.columns.index import extremes
 from column_codec.memory import Array, allocate, converted, grown, steps, zeros
 from column_server.errors import unsupported
 from column_server.functions.aggregates import _tables
@@ -116,7 +117,8 @@ class WordTable(_Table):
     def _dense_slots_for(self, words: Array) -> Array | None:
         if (old := self._dense) is None:
             return None
-        start, stop = int(words.min()), int(words.max()) + 1
+        start, last = extremes(words)
+        stop = last + 1
         if not self.count:
             self._least, self._used = start, range(start, start)
         was = self._used

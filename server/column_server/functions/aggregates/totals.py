@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from column_codec.columns import Column, FixedColumn
+from column_codec.columns import Column, FixedColumn, Index
 from column_codec.memory import Array, steps
 from column_codec.types.fixed_width import FixedWidth
 from column_codec.types.numbers import UINT64
@@ -14,6 +14,12 @@ from column_server.functions.aggregates import _folds
 from column_server.functions.aggregates.state import Groups, State, source_and_positions
 from column_server.functions.aggregates.tables import with_room
 from column_server.functions.operands import data_of
+
+
+def tally(numbers: Array, counts: Array) -> None:
+    """Adds one to the uint64 at each uint32."""
+    if len(numbers):
+        _folds.count(numbers, counts)
 
 
 class _Total(State):
@@ -53,10 +59,16 @@ class Sum(_Total):
         totals = self._entries_for(groups.total)
         if totals.dtype.kind == "V":
             units, sums = values.view(np.uint8), totals.view(np.uint8)
-            _folds.add_decimals(groups.numbers, units, values.itemsize, positions, sums)
+            _folds.add_decimals(
+                groups.numbers, units, values.itemsize, positions, groups.repeats, sums
+            )
         else:
             # Signed sums wrap as unsigned ones do.
             sums = totals if totals.dtype.kind == "f" else totals.view(np.uint64)
+            if groups.repeats is not None:
+                rows = values if positions is None else Index(positions, len(values)).pick(values)
+                values = np.multiply(rows, groups.repeats, dtype=sums.dtype, casting="unsafe")
+                positions = None
             _folds.add(groups.numbers, values, positions, sums)
 
     def _clear(self, entries: Array) -> None:
@@ -68,7 +80,10 @@ class Count(Sum):
         super().__init__(UINT64)
 
     def add(self, groups: Groups, arguments: Sequence[Column]) -> None:
-        _folds.count(groups.numbers, self._entries_for(groups.total))
+        if groups.repeats is None:
+            tally(groups.numbers, self._entries_for(groups.total))
+        else:
+            _folds.add(groups.numbers, groups.repeats, None, self._entries_for(groups.total))
 
 
 class Extreme(_Total):
