@@ -102,3 +102,11 @@ def test_any_byte_but_zero_selects_its_row(rows, values):
 def test_extremes(dtype, rows):
     values = np.frombuffer(np.random.default_rng(rows).bytes(rows * int(dtype[1])), dtype)
     assert extremes(values) == (values.min(), values.max())
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "used"), [([2, 0, 1], 0, [0, 1, 2]), ([2], 1, [0, 1, 2]), ([2], 0, [0, 2])]
+)
+def test_the_used_rows_of_a_long_index(start, end, used):
+    index = Index.checked([*start, *[0] * 1000, end], 3)
+    assert index.used_rows().positions.tolist() == used

@@ -13,6 +13,8 @@ from column_codec.memory import Array, allocate, converted, steps
 
 # Past this many source rows for each position, sorting the positions beats marking the rows.
 _SCATTERED = 64
+# So many random positions for each source row very rarely miss one.
+_MIXED_WITHIN = 16
 
 
 def position_dtype(source_rows: int) -> np.dtype[Any]:
@@ -131,7 +133,8 @@ class Index:
         """The source rows that are referred to, in order."""
         if not len(self):
             return self
-        if self._uses_every_row:
+        if self._uses_every_row or self._soon_uses_every_row():
+            self._uses_every_row = True
             return Index.identity(self.source_rows)
         first, last = extremes(self.positions)
         if last - first > _SCATTERED * len(self):
@@ -143,6 +146,14 @@ class Index:
         used = Index.stacked([(Index.from_mask(seen), first)], self.source_rows)
         self._uses_every_row = len(used) == self.source_rows
         return used
+
+    def _soon_uses_every_row(self) -> bool:
+        """A long index over a short source is usually settled by its start."""
+        if 4 * (head := _MIXED_WITHIN * self.source_rows) > len(self):
+            return False
+        seen = np.zeros(self.source_rows, np.uint8)
+        _kernels.mark(self.positions[:head], 0, seen)
+        return bool(seen.all())
 
     def renumbered(self, used: Index) -> Index:
         """This index over a source cut down to `used`, which is what `used_rows` gave."""
