@@ -4,7 +4,6 @@ import io
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from clickhouse_driver.connection import ServerInfo
 from clickhouse_driver.context import Context
 from clickhouse_driver.streams.native import BlockInputStream
 
+from benchmarks.data import Data
 from benchmarks.measure import medians
 from benchmarks.report import Report
 from column_codec import Block, read_native, write_native
@@ -24,9 +24,9 @@ _OFFSETS, _PREFIXED = 54492, 54468
 _ROUNDS = 25
 
 
-def run(report: Report, tables: Path) -> None:
+def run(report: Report, data: Data) -> None:
     columns = ["o_orderkey", "o_custkey", "o_orderdate", "o_clerk", "o_comment"]
-    orders = pq.read_table(tables / "orders.parquet", columns=columns).combine_chunks()
+    orders = pq.read_table(data.folder / "orders.parquet", columns=columns).combine_chunks()
     source = Block.from_data(orders)
     shapes: dict[str, Callable[[int], Block]] = {
         "Fixed width": lambda rows: _rows(source, columns[:3], rows),
@@ -106,13 +106,13 @@ def _against_the_driver(report: Report, block: Block) -> None:
 
     if list(map(list, theirs())) != to_str():
         raise SystemExit("length-prefixed strings: the answers differ")
-    driver, ours, objects = medians(_ROUNDS, theirs, partial(_decode, data, _PREFIXED), to_str)
+    driver, ours, objects = medians(7, theirs, partial(_decode, data, _PREFIXED), to_str)
     report.table(
         "Length-prefixed strings", ["clickhouse-driver", "Ours", "Speed-up", "On to `str` objects"]
     )
     times = (f"{seconds * 1e3:.0f} ms" for seconds in (driver, ours))
     report.row(*times, f"{driver / ours:.1f}x", f"{driver / objects:.1f}x")
-    report.at_least("length-prefixed strings: the speed-up", driver / ours, 3)
+    report.at_least("Length-prefixed strings: the speed-up", driver / ours, 3)
 
 
 def _encoded(block: Block, revision: int) -> bytes:

@@ -1,6 +1,5 @@
 """Each client's ways from SQL text to a whole result. Each function connects, and returns a job."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -12,9 +11,8 @@ import pyarrow as pa
 import uvloop
 
 import column_client
+from benchmarks.measure import Job
 from harness.clickhouse import ClickHouse
-
-Job = Callable[[], Any]
 
 
 def ours(url: str, sql: str, way: str = "to_arrow") -> Job:
@@ -34,8 +32,8 @@ def connect_client(server: ClickHouse, codec: str = "python") -> Any:
     )
 
 
-def driver_client(server: ClickHouse, **settings: Any) -> Any:
-    return clickhouse_driver.Client("127.0.0.1", server.port, settings=settings)
+def driver_client(server: ClickHouse) -> Any:
+    return clickhouse_driver.Client("127.0.0.1", server.port)
 
 
 def _connect(
@@ -44,8 +42,8 @@ def _connect(
     return partial(getattr(connect_client(server, codec), method), sql, settings=settings)
 
 
-def _connect_rows(codec: str, server: ClickHouse, sql: str) -> Job:
-    client = connect_client(server, codec)
+def _connect_rows(server: ClickHouse, sql: str) -> Job:
+    client = connect_client(server)
     return lambda: client.query(sql).result_rows
 
 
@@ -53,49 +51,41 @@ def _driver_rows(server: ClickHouse, sql: str) -> Job:
     return partial(driver_client(server).execute, sql)
 
 
-def _driver_columns(server: ClickHouse, sql: str) -> Job:
-    client = driver_client(server)
-    return lambda: dict(enumerate(client.execute(sql, columnar=True)))
-
-
-_RUST_FRAME = partial(_connect, "query_df", codec="rust")
-# The last two stop at a DataFrame and at columns: no peer is charged for a last step to Arrow.
-PEERS = {
-    "to_arrow": {
-        "clickhouse-connect, Arrow": partial(_connect, "query_arrow"),
-        "clickhouse-connect, Arrow uncompressed": partial(
-            _connect, "query_arrow", output_format_arrow_compression_method="none"
-        ),
-        "clickhouse-connect, Rust codec": _RUST_FRAME,
-        "clickhouse-driver": _driver_columns,
-    },
-    "to_pandas": {
-        "clickhouse-connect": partial(_connect, "query_df"),
-        "clickhouse-connect, Arrow": partial(_connect, "query_df_arrow"),
-        "clickhouse-connect, Rust codec": _RUST_FRAME,
-        "clickhouse-driver": _driver_columns,
-    },
-    "rows": {
-        "clickhouse-connect": partial(_connect_rows, "python"),
-        "clickhouse-connect, Rust codec": partial(_connect_rows, "rust"),
-        "clickhouse-driver": _driver_rows,
-    },
+# The Rust codec stops at a DataFrame: it is not charged for a last step to Arrow.
+ARROW_PEERS = {
+    "clickhouse-connect, Rust codec": partial(_connect, "query_df", codec="rust"),
+    "clickhouse-connect, Arrow": partial(_connect, "query_arrow"),
+    "clickhouse-connect, Arrow uncompressed": partial(
+        _connect, "query_arrow", output_format_arrow_compression_method="none"
+    ),
+}
+PEERS = ARROW_PEERS | {
+    "clickhouse-connect, Arrow to pandas": partial(_connect, "query_df_arrow"),
+    "clickhouse-connect": _connect_rows,
+    "clickhouse-driver": _driver_rows,
 }
 
 
 def digest(output: Any) -> tuple[int, int]:
     """The row count, and a hash of the rows that ignores their order and representation."""
     if isinstance(output, list):
-        output = {n: [row[n] for row in output] for n in range(len(output[0]))}
+        output = pa.table({str(n): [row[n] for row in output] for n in range(len(output[0]))})
     if isinstance(output, pd.DataFrame):
         output = pa.Table.from_pandas(output)
-    columns = output.columns if isinstance(output, pa.Table) else map(pa.array, output.values())
-    frame = pl.DataFrame({str(number): _comparable(each) for number, each in enumerate(columns)})
+    frame = pl.DataFrame(
+        {str(n): pl.concat(map(_hashes, column.chunks)) for n, column in enumerate(output.columns)}
+    )
     return len(frame), int(frame.hash_rows().to_numpy().sum())
 
 
-def _comparable(column: Any) -> pl.Series:
-    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+def _hashes(chunk: pa.Array) -> pl.Series:
+    if pa.types.is_dictionary(chunk.type):
+        return _hashes(chunk.dictionary).gather(pl.Series(chunk.indices))
+    return _comparable(chunk).hash()
+
+
+def _comparable(column: pa.Array) -> pl.Series:
+    kind = column.type
     if pa.types.is_temporal(kind):
         return pl.Series(column.cast(pa.date32()))
     if pa.types.is_decimal(kind):

@@ -8,7 +8,8 @@ from typing import Any
 import pyarrow.parquet as pq
 
 import column_client
-from benchmarks.fetchers import Job, connect_client, driver_client
+from benchmarks.fetchers import connect_client
+from benchmarks.measure import Job
 from harness.clickhouse import ClickHouse
 
 TABLE = "inserted"
@@ -43,18 +44,7 @@ def _connect(method: str, codec: str, server: ClickHouse) -> Insert:
     return partial(getattr(connect_client(server, codec), method), TABLE)
 
 
-def _driver(server: ClickHouse) -> Insert:
-    client = driver_client(server)
-    return lambda frame: client.execute(
-        f"INSERT INTO {TABLE} VALUES", [frame[name].tolist() for name in frame], columnar=True
-    )
-
-
 PEERS = {
-    "Arrow": {"clickhouse-connect": partial(_connect, "insert_arrow", "python")},
-    "pandas": {
-        "clickhouse-connect": partial(_connect, "insert_df", "python"),
-        "clickhouse-connect, Rust codec": partial(_connect, "insert_df", "rust"),
-        "clickhouse-driver": _driver,
-    },
+    "Arrow": ("clickhouse-connect", partial(_connect, "insert_arrow", "python")),
+    "pandas": ("clickhouse-connect, Rust codec", partial(_connect, "insert_df", "rust")),
 }

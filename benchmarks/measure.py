@@ -1,71 +1,99 @@
-"""Times a job in a process of its own, so that its peak memory is its own too."""
+"""Times jobs, measures their memory, and compares their answers."""
 
 import gc
 import multiprocessing
 import re
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-_RUNS = 7
-_ENOUGH_SECONDS = 3
+from column_client import Result
+from harness import tpch
+
+Job = Callable[[], Any]
+
+_HOPELESS = 1.25
+# Each new process is forked from one that has only imported the clients, which takes seconds.
+_PROCESSES = multiprocessing.get_context("forkserver")
+_PROCESSES.set_forkserver_preload(["benchmarks.fetchers"])
 
 
 @dataclass(frozen=True)
 class Measurement:
     seconds: float
-    """The median of the runs after the first."""
+    """The median of the runs after the first, or the first if it was the only one."""
     first_seconds: float
     peak_mib: float
     """How far the first run raised the process's peak memory."""
     answer: Any
 
 
-def measure(prepare: Callable[[], Callable[[], Any]], digest: Callable[[Any], Any]) -> Measurement:
-    """`prepare` makes the job, untimed. `digest` reduces its output to an answer to compare."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measure, prepare, digest).result()
+def measure(
+    prepare: Callable[[], Job],
+    digest: Callable[[Any], Any],
+    runs: int,
+    to_beat: float | None = None,
+) -> Measurement:
+    """Run a job once and then `runs` times, in a new process, so that its peak memory is its own.
+
+    `prepare` makes the job, untimed. `digest` reduces its output to an answer to compare. A job
+    whose best warm run is well over `to_beat` seconds is not repeated.
+    """
+    with ProcessPoolExecutor(1, _PROCESSES) as pool:
+        return pool.submit(_measure, prepare, digest, runs, to_beat).result()
 
 
-def fastest(
-    peers: Mapping[str, Callable[[], Callable[[], Any]]], digest: Callable[[Any], Any], answer: Any
-) -> tuple[str, Measurement]:
-    """The best of the peers, all of which must give our `answer`."""
-    measured = {label: measure(prepare, digest) for label, prepare in peers.items()}
-    for label, peer in measured.items():
-        if peer.answer != answer:
-            raise SystemExit(f"{label} answers {peer.answer}, and we answer {answer}")
-    return min(measured.items(), key=lambda entry: entry[1].seconds)
-
-
-def _measure(prepare: Callable[[], Callable[[], Any]], digest: Callable[[Any], Any]) -> Measurement:
+def _measure(
+    prepare: Callable[[], Job], digest: Callable[[Any], Any], runs: int, to_beat: float | None
+) -> Measurement:
     job = prepare()
-    before = reset_peak("self")
+    before = reset_peak("self") - _mib("self", "RssFile")
     first_seconds, output = timed(job)
-    growth = peak_mib("self") - before
+    # A forked process maps its libraries' code again as it runs it, which is not the job's memory.
+    growth = peak_mib("self") - _mib("self", "RssFile") - before
     times: list[float] = []
-    while len(times) < _RUNS and sum(times) < _ENOUGH_SECONDS:
+    for _ in range(runs):
         del output
         gc.collect()
         seconds, output = timed(job)
         times.append(seconds)
-    return Measurement(statistics.median(times), first_seconds, growth, digest(output))
+        if to_beat and min(times) > _HOPELESS * to_beat:
+            break
+    median = statistics.median(times or [first_seconds])
+    return Measurement(median, first_seconds, growth, digest(output))
 
 
-def timed(job: Callable[[], Any]) -> tuple[float, Any]:
+def timed(job: Job) -> tuple[float, Any]:
     start = time.perf_counter()
     output = job()
     return time.perf_counter() - start, output
 
 
-def medians(rounds: int, *jobs: Callable[[], Any]) -> list[float]:
+def medians(rounds: int, *jobs: Job) -> list[float]:
     """The jobs take turns, so that noise falls on all alike."""
     times = [[timed(job)[0] for job in jobs] for _ in range(rounds)]
     return [statistics.median(each) for each in zip(*times, strict=True)]
+
+
+def agreeing_medians(name: str, rounds: int, *jobs: Callable[[], Result]) -> list[float]:
+    """`medians`, after a first run in which all must give the same rows."""
+    require_same_rows(name, *(job() for job in jobs))
+    return medians(rounds, *jobs)
+
+
+def require_same(name: str, first: Any, *others: Any) -> None:
+    for other in others:
+        if other != first:
+            raise SystemExit(f"{name}: the answers differ, {first} against {other}")
+
+
+def require_same_rows(name: str, first: Result, *others: Result) -> None:
+    if not all(tpch.same_rows(first.rows(), other.rows()) for other in others):
+        raise SystemExit(f"{name}: the answers differ")
 
 
 def reset_peak(process: int | str) -> float:
@@ -75,4 +103,9 @@ def reset_peak(process: int | str) -> float:
 
 
 def peak_mib(process: int | str) -> float:
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]) / 1024
+    return _mib(process, "VmHWM")
+
+
+def _mib(process: int | str, field: str) -> float:
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(re.search(rf"{field}:\s*(\d+)", status)[1]) / 1024

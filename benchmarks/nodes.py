@@ -2,20 +2,19 @@
 
 import math
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import column_client
 from benchmarks import fetchers
-from benchmarks.measure import medians, peak_mib, reset_peak, timed
-from benchmarks.report import Report
+from benchmarks.data import Data
+from benchmarks.measure import medians, peak_mib, require_same, reset_peak, timed
+from benchmarks.report import Report, milliseconds, speed_up
 from harness import tpch
 from harness.node import start_node
 from harness.processes import Server
 from harness.proxy import proxy, slow_link
 
-_ROUNDS = 7
-_SLOW_ROUNDS = 3
+_ROUNDS = 5
 _GIGABIT = 1e9
 _REPEATS = 5
 _RELAYED = tpch.WORKLOADS["lineitem_supplier"]
@@ -30,9 +29,9 @@ _SELECTIVE = {
 }
 
 
-def run(report: Report, tables: Path) -> None:
-    with start_node(tables) as node:
-        with start_node(tables) as relay:
+def run(report: Report, data: Data) -> None:
+    with start_node(data.folder) as node:
+        with start_node(data.folder) as relay:
             _relay_time(report, node, relay)
             _runtime_filters(report, node, relay)
         _relay_memory(report, node)
@@ -43,17 +42,12 @@ def _through(node: Server, sql: str) -> str:
     return f"SELECT * FROM remote('{node.address}', view({sql}))"
 
 
-def _require_same(name: str, first: Any, *others: Any) -> None:
-    if any(other != first for other in others):
-        raise SystemExit(f"{name}: the answers differ")
-
-
 def _relay_time(report: Report, node: Server, relay: Server) -> None:
     report.table(
         "Through a relay, from SQL text to Arrow", ["Workload", "Direct", "Relayed", "Ratio"]
     )
     jobs = fetchers.ours(node.url, _RELAYED), fetchers.ours(relay.url, _through(node, _RELAYED))
-    _require_same("The relay", *(fetchers.digest(job()) for job in jobs))
+    require_same("The relay", *(fetchers.digest(job()) for job in jobs))
     direct, relayed = medians(_ROUNDS, *jobs)
     report.row(
         "`lineitem_supplier`", f"{direct:.3f} s", f"{relayed:.3f} s", f"{relayed / direct:.2f}"
@@ -71,7 +65,7 @@ def _relay_memory(report: Report, node: Server) -> None:
             conn.execute(_through(node, f"{_RELAYED} LIMIT 1"))
             idle = reset_peak(relay.pid)
             with conn.stream(_through(node, " UNION ALL ".join([_RELAYED] * repeats))) as blocks:
-                _require_same("The relay's row count", rows * repeats, sum(map(len, blocks)))
+                require_same("The relay's row count", rows * repeats, sum(map(len, blocks)))
             peaks.append(peak_mib(relay.pid) - idle)
         megabytes = blocks.stats.wire_bytes / 1e6
         report.row(f"`lineitem_supplier` x {repeats}", f"{megabytes:.0f}", f"{peaks[-1]:.0f}")
@@ -95,14 +89,14 @@ def _runtime_filters(report: Report, node: Server, relay: Server) -> None:
             for is_on in (True, False):
                 # Both directions count, since the filters travel too.
                 before = traffic.uploaded + traffic.downloaded
-                _require_same(name, local, rows(template, traffic.port, is_on))
+                require_same(name, local, rows(template, traffic.port, is_on))
                 moved.append(traffic.uploaded + traffic.downloaded - before)
             times = medians(_ROUNDS, *(partial(rows, template, node.port, on) for on in (1, 0)))
             report.row(
                 name,
                 *(f"{size / 1e6:.2f}" for size in moved),
                 f"{moved[1] / moved[0]:.0f}x",
-                *(f"{seconds * 1e3:.0f}" for seconds in times),
+                *map(milliseconds, times),
             )
             report.at_least(f"{name}: the bytes without filters over with", moved[1] / moved[0], 10)
 
@@ -118,15 +112,11 @@ def _gigabit(report: Report, node: Server) -> None:
             answer = fetchers.digest(fetchers.ours(node.url, sql)())
             for method in ("none", "lz4", "zstd"):
                 with column_client.connect(f"{link.url}?compression={method}") as conn:
-                    jobs = [partial(_fetch, conn, sql, is_lazy) for is_lazy in (True, False)]
-                    sizes = []
-                    for job in jobs:
-                        table, size = job()
-                        _require_same(name, answer, fetchers.digest(table))
-                        sizes.append(f"{size / 1e6:.0f}")
-                        del table
-                    lazy, eager = medians(_SLOW_ROUNDS, *jobs)
-                times = f"{lazy:.2f} s", f"{eager:.2f} s", f"{eager / lazy:.1f}x"
+                    (lazy, lazy_size), (eager, eager_size) = (
+                        _fetch(conn, sql, is_lazy, answer) for is_lazy in (True, False)
+                    )
+                times = f"{lazy:.2f} s", f"{eager:.2f} s", speed_up(lazy, eager)
+                sizes = (f"{size / 1e6:.0f}" for size in (lazy_size, eager_size))
                 report.row(f"`{name}`", method, *times, *sizes)
 
     report.table("What the proxy carries, in Gbit/s", ["Held to 1 Gbit/s", "Not held"])
@@ -136,9 +126,16 @@ def _gigabit(report: Report, node: Server) -> None:
     report.at_least("The free proxy's Gbit/s", free, 1.5)
 
 
-def _fetch(conn: column_client.Connection, sql: str, is_lazy: bool) -> tuple[Any, int]:
-    result = conn.query(sql, settings={"enable_lazy_columns_replication": is_lazy})
-    return result.to_arrow(), result.stats.wire_bytes
+def _fetch(
+    conn: column_client.Connection, sql: str, is_lazy: bool, answer: object
+) -> tuple[float, int]:
+    """The seconds and bytes of one run, which is enough where the link sets the pace."""
+    seconds, result = timed(
+        partial(conn.query, sql, settings={"enable_lazy_columns_replication": is_lazy})
+    )
+    converting, table = timed(result.to_arrow)
+    require_same(sql, answer, fetchers.digest(table))
+    return seconds + converting, result.stats.wire_bytes
 
 
 def _gigabits_per_second(node: Server, limit: float) -> float:

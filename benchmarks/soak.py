@@ -17,7 +17,8 @@ import numpy as np
 import psutil
 
 import column_client
-from benchmarks.report import Report
+from benchmarks import page
+from benchmarks.report import Report, conclude
 from benchmarks.soak_clients import Client, Round, write_tables
 from column_codec.protocol.channel import Channel
 from column_codec.protocol.client_packets import Addendum, ClientHello, Ping
@@ -48,17 +49,23 @@ _ALLOWED_GROWTH = {"Resident MiB": 48, "Threads": 4, "Descriptors": 4}
 _PING_P99_MS = 50
 _PING_PAUSE, _SAMPLE_PAUSE = 0.02, 0.25
 _HANG_SECONDS = 30
+_FULL_SECONDS = 300
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
-    parser.add_argument("--seconds", type=float, default=300, help="after the warm-up")
+    parser.add_argument("--seconds", type=float, default=_FULL_SECONDS, help="after the warm-up")
+    parser.add_argument("--page", type=Path, help="a copy of the page, to write after any run")
+    arguments = parser.parse_args()
+    path = arguments.page or (page.PAGE if arguments.seconds == _FULL_SECONDS else None)
+    if path:
+        page.around(path, "soak")  # A lost marker fails now, and not after the measuring.
     report = Report()
     with tempfile.TemporaryDirectory() as directory:
-        run(report, Path(directory), parser.parse_args().seconds)
-    if report.missed:
-        raise SystemExit("\nMissed:\n" + "\n".join(report.missed))
-    print("\nEvery target is met.")
+        run(report, Path(directory), arguments.seconds)
+    if path:
+        page.write_report(path, "soak", report)
+    conclude(report.missed)
 
 
 def run(report: Report, directory: Path, seconds: float) -> None:
@@ -73,13 +80,15 @@ def run(report: Report, directory: Path, seconds: float) -> None:
         load = _Load(node, time.monotonic() + warm_up + seconds)
         asyncio.run(load.run(warm_up))
         _report_rounds(report, load)
-        _report_growth(report, load.samples)
-        _report_pings(report, pings.result())
+        trips = pings.result()
         with column_client.connect(node.url) as conn:
             others = len(conn.query("SELECT query FROM system.processes")) - 1
         report.at_most("The number of queries that outlived their clients", others, 0)
         faults = [line for line in node.log.splitlines() if " ERROR " in line]
-        report.missed += [f"The daemon logged: {line}" for line in faults[:10]]
+        for line in faults[:10]:
+            report.miss(f"The daemon logged: {line}")
+        _report_growth(report, load.samples)
+        _report_pings(report, trips)
 
 
 class _Load:
@@ -148,7 +157,8 @@ def _report_rounds(report: Report, load: _Load) -> None:
         median, longest = (f"{1000 * of(times or [0]):,.0f}" for of in (statistics.median, max))
         report.row(name, _KINDS[name].clients, len(times), load.failures[name], median, longest)
         report.at_least(f"The number of rounds of {name}", len(times), 1)
-    report.missed += [f"{name}: {error}" for name, error in load.first_failures.items()]
+    for name, error in load.first_failures.items():
+        report.miss(f"{name}: {error}")
 
 
 def _report_growth(report: Report, samples: list[tuple[float, ...]]) -> None:
@@ -164,7 +174,7 @@ def _report_pings(report: Report, trips: list[float]) -> None:
     report.table("Ping", ["Pings", "Median ms", "99th percentile ms", "Longest ms"])
     report.row(len(trips), *(f"{each:.1f}" for each in (median, p99, longest)))
     if p99 >= _PING_P99_MS:
-        report.missed.append(f"Ping's 99th percentile is {p99:.1f} ms, not under {_PING_P99_MS}")
+        report.miss(f"Ping's 99th percentile is {p99:.1f} ms, not under {_PING_P99_MS}")
 
 
 if __name__ == "__main__":

@@ -10,13 +10,17 @@ from pathlib import Path
 from harness.clickhouse import ClickHouse
 
 _COLUMNS = "o_orderkey, o_orderdate, c_name, c_address, c_comment"
-WORKLOADS = {
+SELF_JOIN_CUSTOMERS = 30000
+JOINS = {
     "orders_customer": f"SELECT {_COLUMNS} "
     "FROM orders INNER JOIN customer ON o_custkey = c_custkey",
     "lineitem_supplier": "SELECT l_orderkey, s_name, s_address, s_comment "
     "FROM lineitem INNER JOIN supplier ON l_suppkey = s_suppkey",
     "self_join": "SELECT t2.o_orderkey, t1.o_comment FROM orders AS t1 "
-    "INNER JOIN orders AS t2 ON t1.o_custkey = t2.o_custkey WHERE t1.o_custkey <= 30000",
+    "INNER JOIN orders AS t2 ON t1.o_custkey = t2.o_custkey "
+    f"WHERE t1.o_custkey <= {SELF_JOIN_CUSTOMERS}",
+}
+WORKLOADS = JOINS | {
     # ClickHouse replicates only the side that probes, and these settings keep that on the left.
     "customer_probe": f"SELECT {_COLUMNS} FROM customer INNER JOIN orders ON o_custkey = c_custkey "
     "SETTINGS query_plan_join_swap_table = 0, query_plan_optimize_join_order_limit = 0",
@@ -30,16 +34,6 @@ HASH_SUM = (
 QUERIES = dict(
     re.findall(r"(?ms)^-- (Q\d+)\n(.*?);", Path(__file__).with_name("tpch_queries.sql").read_text())
 )
-_PRIMARY_KEYS = {
-    "customer": "c_custkey",
-    "lineitem": "(l_orderkey, l_linenumber)",
-    "nation": "n_nationkey",
-    "orders": "o_orderkey",
-    "part": "p_partkey",
-    "partsupp": "(ps_partkey, ps_suppkey)",
-    "region": "r_regionkey",
-    "supplier": "s_suppkey",
-}
 
 
 def generate(directory: Path, scale: float) -> Path:
@@ -54,21 +48,21 @@ def generate(directory: Path, scale: float) -> Path:
     return directory
 
 
-def load(
-    clickhouse: ClickHouse, directory: Path, database: str = "default", engine: str = "Memory"
-) -> None:
-    """Copy the files into tables. A MergeTree is sorted by its primary key, and fully merged."""
+def load(clickhouse: ClickHouse, directory: Path, database: str = "default") -> None:
+    """Copy the files into Memory tables."""
     clickhouse.http(f"CREATE DATABASE IF NOT EXISTS {database}")
     for path in directory.resolve().glob("*.parquet"):
-        table = f"{database}.{path.stem}"
-        order = f"ORDER BY {_PRIMARY_KEYS[path.stem]}" if engine == "MergeTree" else ""
         clickhouse.http(
-            f"CREATE TABLE {table} ENGINE = {engine} {order} "
+            f"CREATE TABLE {database}.{path.stem} ENGINE = Memory "
             "AS SELECT * FROM file({path:String})",
             param_path=path,
         )
-        if order:
-            clickhouse.http(f"OPTIMIZE TABLE {table} FINAL")
+
+
+def attach(clickhouse: ClickHouse, directory: Path) -> None:
+    """Make tables that read the files for each query."""
+    for path in directory.resolve().glob("*.parquet"):
+        clickhouse.http(f"CREATE TABLE {path.stem} AS file({{path:String}})", param_path=path)
 
 
 def same_rows(ours: list[tuple], theirs: list[tuple]) -> bool:
