@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from column_codec.columns.base import Column, concatenate
 from column_codec.columns.index import Index, position_dtype
+from column_codec.memo import memoized
 from column_codec.memory import Array, joined
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class VariantColumn(Column):
         return len(self.tags)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Without the cached properties, which can outweigh the column."""
+        """Without what is memoized, which can outweigh the column."""
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     @property
@@ -74,11 +74,11 @@ class VariantColumn(Column):
     def nulls(self) -> Array:
         return self.tags >= len(self.members)
 
-    @cached_property
+    @memoized
     def groups(self) -> list[Group]:
         return list(map(Group, rows_by_tag(self.tags, len(self.members)), self.members))
 
-    @cached_property
+    @memoized
     def places(self) -> Index:
         """Where each row is among the members laid end to end, with one NULL after them."""
         present = sum(map(len, self.members))

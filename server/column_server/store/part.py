@@ -3,11 +3,12 @@
 import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from pathlib import Path
 
 from column_codec import Block, Column, DecodeError, Limits
 from column_codec.columns import FixedColumn, Index, ReplicatedColumn
+from column_codec.memo import memoized
 from column_codec.native.blocks import read_block
 from column_codec.native.frames import FrameReader
 from column_codec.reader import Reader, drive
@@ -34,7 +35,7 @@ class Part:
         self._cache = cache
         weakref.finalize(self, cache.forget, self.path).atexit = False
 
-    @cached_property
+    @memoized
     def blocks(self) -> list[BlockEntry]:
         with self._reading(), self.path.open("rb") as file:
             file.seek(self.entry.footer_offset)

@@ -15,7 +15,8 @@ class Reaper:
     """A retired part's file goes when the last reference to the part does.
 
     A finished query may leave that reference in a cycle, and an idle server never collects one.
-    So cycles are collected here, for as long as some part is waiting.
+    So cycles are collected here, for as long as some part is waiting. A traceback is enough to make
+    one. The daemon freezes what it has at its start, so a collection walks only what came after.
     """
 
     def __init__(self) -> None:
