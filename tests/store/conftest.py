@@ -1,0 +1,27 @@
+import gc
+import os
+
+import pytest
+
+from harness.stores import SCHEMA, Site, numbers
+
+
+@pytest.fixture
+def site(tmp_path):
+    # Files must go when their last reader does, not at the next collection of cycles.
+    gc.disable()
+    site = Site(tmp_path / "store")
+    yield site
+    site.store.close()
+    gc.enable()
+
+
+@pytest.fixture
+def store(site):
+    site.store.create("t", SCHEMA, [numbers(3)])
+    return site.store
+
+
+@pytest.fixture
+def no_fsync(monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
