@@ -78,6 +78,12 @@ def test_from_dataframes(saved, read, separator, name):
     assert block.rows() == [(index, *row) for index, row in enumerate(rows)]
 
 
+def test_floats_that_dataframes_write_with_an_exponent(saved, read):
+    columns = {"x": [0.5, 1e-7, -2.5e-300, 5e-324, 1e16, 1.5e22, 1e300]}
+    for text in pl.DataFrame(columns).write_csv(), pd.DataFrame(columns).to_csv(index=False):
+        assert read(saved(text))["x"].to_list() == columns["x"]
+
+
 @pytest.mark.parametrize(
     ("text", "name"),
     [
@@ -104,6 +110,7 @@ def test_as_people_save_it(saved, read, text, name):
 @pytest.mark.parametrize(
     "values",
     [
+        *("1e+999|1.5", "1e-999|1.5", "12E-3|1"),
         *("007|1", "00.5|1.5", "+4915112345678|1", "99999999999999999999|1"),
         *("9007199254740993|1.5", "18446744073709551615|-1", "2024-02-30|2024-01-01"),
     ],

@@ -1,6 +1,7 @@
 """The type of a column of text, judged by all of its values.
 
-The rules are ClickHouse's, except that text which a type would change stays text.
+The rules are ClickHouse's, except that text which a type would change stays text, and that
+floats may have an exponent, as DataFrames write them.
 """
 
 from collections.abc import Callable
@@ -28,7 +29,10 @@ _GLANCE = 100
 # Leading zeros mark an identifier, and a plus before many digits a telephone number.
 _INTEGER = r"-?(?:0|[1-9]\d*)|\+(?:0|[1-9]\d{0,6})"
 _EXACT_INTEGER = r"-?(?:0|[1-9]\d{0,14})|\+(?:0|[1-9]\d{0,6})"
-_FLOAT = rf"{_EXACT_INTEGER}|[+-]?(?:(?:0|[1-9]\d*)\.\d*|\.\d+|(?i:inf|infinity|nan))"
+# With neither a point nor the exponent's sign, as in `1e5`, it may be a code.
+_POWER = r"(?:[0-2]?\d?\d|30[0-7])"
+_SCIENTIFIC = rf"\d(?:\.\d+[eE]{_POWER}|(?:\.\d+)?[eE](?:[+-]{_POWER}|-3[01]\d|-32[0-4]))"
+_FLOAT = rf"{_EXACT_INTEGER}|[+-]?(?:(?:0|[1-9]\d*)\.\d*|\.\d+|{_SCIENTIFIC}|(?i:inf|infinity|nan))"
 _DATE = r"\d{4}(?:-\d\d-|/\d\d/)\d\d"
 _ZONE = r"(?:Z|[+-]\d\d(?::?\d\d)?)"
 _SECONDS = rf"{_DATE}(?:[ T]\d\d:\d\d(?::\d\d)?{_ZONE}?)?"
