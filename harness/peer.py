@@ -8,7 +8,7 @@ from typing import Any
 from column_codec.protocol.block_packets import Data
 from column_codec.protocol.channel import Channel
 from column_codec.protocol.client_packets import Addendum, ClientHello, ClientInfo, Query
-from column_codec.protocol.server_packets import EndOfStream, Failure, ServerHello
+from column_codec.protocol.server_packets import EndOfStream, Failure, Progress, ServerHello
 from column_codec.reader import drive
 from harness.processes import Server
 
@@ -31,7 +31,10 @@ class Peer(socket.socket):
         self.say(Query(query_id, client=ClientInfo(), sql=sql), Data())
 
     def hear(self) -> Any:
-        return drive(self.channel.decode(), self.recv_into)
+        """Passes over progress, since whether any comes is a matter of timing."""
+        while isinstance(packet := drive(self.channel.decode(), self.recv_into), Progress):
+            pass
+        return packet
 
     def hear_the_end(self) -> Any:
         while not isinstance(packet := self.hear(), EndOfStream | Failure):

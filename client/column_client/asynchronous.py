@@ -4,12 +4,11 @@ import asyncio
 from collections.abc import AsyncIterable, Iterator, Sequence
 from typing import Any, Self, Unpack
 
-from column_client.blocking import Params
 from column_client.core import Core
 from column_client.inserting import Target
 from column_client.links.asynchronous import AsyncLink
 from column_client.options import ConnectArguments, parse_url
-from column_client.request import QueryArguments, Request, Stats
+from column_client.request import Params, QueryArguments, Request, Stats
 from column_client.result import Result
 from column_client.streams import AsyncStream
 

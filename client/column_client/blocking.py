@@ -1,17 +1,15 @@
 """The blocking client."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Self, Unpack
 
 from column_client.core import Core
 from column_client.inserting import Target
 from column_client.links.blocking import BlockingLink, complete
 from column_client.options import ConnectArguments, Options, parse_url
-from column_client.request import QueryArguments, Request, Stats
+from column_client.request import Params, QueryArguments, Request, Stats
 from column_client.result import Result
 from column_client.streams import Stream, open_stream
-
-Params = Mapping[str, Any] | None
 
 
 def connect(url: str, **arguments: Unpack[ConnectArguments]) -> "Connection":

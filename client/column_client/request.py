@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypedDict
 from column_codec import Block
 from column_codec.protocol.records import Setting
 
+Params = Mapping[str, Any] | None
+
 
 @dataclass
 class Stats:
@@ -50,7 +52,7 @@ class QueryArguments(TypedDict, total=False):
 @dataclass
 class Request:
     sql: str
-    params: Mapping[str, Any] | None = None
+    params: Params = None
     settings: Mapping[str, Any] | None = None
     query_id: str | None = None
     timeout: float | None = None

@@ -1,7 +1,5 @@
 """The queries that are running or waiting to."""
 
-from __future__ import annotations
-
 import threading
 import time
 import uuid
@@ -9,7 +7,7 @@ from collections.abc import Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from column_codec.protocol.client_packets import Query
 from column_codec.quoting import as_utf8
@@ -18,9 +16,8 @@ from column_server.errors import Code, QueryError
 from column_server.memory import Account, Ledger
 from column_server.progress import Untold
 from column_server.redaction import redacted, scrubbed
-
-if TYPE_CHECKING:
-    from column_server.net.turns import Turns
+from column_server.settings import lowest
+from column_server.turns import Turns
 
 T = TypeVar("T")
 
@@ -68,6 +65,9 @@ class Process:
     @property
     def seconds_left(self) -> float | None:
         return self.time_limit - self.elapsed if self.time_limit else None
+
+    def lower_time_limit(self, seconds: float) -> None:
+        self.time_limit = lowest(self.time_limit, seconds)
 
     def check_depth(self) -> None:
         if self.depth >= _MOST_DEPTH:

@@ -10,20 +10,7 @@ from typing import Any
 from column_codec.errors import ConversionError
 from column_codec.types.datetimes import load_zone
 from column_server.errors import Code, QueryError
-
-_OFF = "0", "false"
-_NEUTRAL_VALUES = {
-    "additional_result_filter": ("",),
-    "additional_table_filters": ("{}",),
-    "any_join_distinct_right_table_keys": _OFF,
-    "cast_keep_nullable": _OFF,
-    "extremes": _OFF,
-    "join_default_strictness": ("all",),
-    "limit": _OFF,
-    "offset": _OFF,
-    "prefer_column_name_to_alias": _OFF,
-    "transform_null_in": _OFF,
-}
+from column_server.foreign_settings import require_harmless
 
 
 def _flag(text: str) -> bool:
@@ -75,9 +62,9 @@ def _zone(text: str) -> str:
     return text or "UTC"
 
 
-def _is_harmless(name: str, text: str) -> bool:
-    """Whether one of ClickHouse's settings that we lack leaves the answer as it is."""
-    return text.lower() in _NEUTRAL_VALUES.get(name, [text.lower()])
+def lowest(*limits: float) -> float:
+    """Zero means no limit."""
+    return min(filter(None, limits), default=0)
 
 
 def _setting(default: Any, parse: Callable[[str], Any]) -> Any:
@@ -115,9 +102,10 @@ class Settings:
         changes = {}
         for name, text in values.items():
             if name not in _PARSERS:
-                if ignore_unknown and _is_harmless(name, text):
-                    continue
-                raise QueryError(Code.UNKNOWN_SETTING, f"Unknown setting {name!r}")
+                if not ignore_unknown:
+                    raise QueryError(Code.UNKNOWN_SETTING, f"Unknown setting {name!r}")
+                require_harmless(name, text)
+                continue
             try:
                 changes[name] = _PARSERS[name](text)
             except (ConversionError, KeyError, ValueError):

@@ -211,4 +211,4 @@ def test_now_is_one_value_for_a_query(monkeypatch):
         call("now", [], each).value[0] for each in (query, subquery, Settings())
     )
     assert first == second < later
-    assert subquery.changes() == {"join_use_nulls": True}
+    assert subquery.forwarded() == {"join_use_nulls": True}

@@ -1,5 +1,6 @@
 """Shards, replicas and chains of nodes, with real processes that really die."""
 
+import socket
 from contextlib import ExitStack
 
 import pyarrow as pa
@@ -93,6 +94,12 @@ def test_a_shard_of_other_types_is_named(conn, shards):
     assert shards[1].address in error.message
 
 
+def test_a_column_that_only_a_filter_reads_must_be_alike_too(conn, shards):
+    table = f"remote('{shards[0].address},{shards[1].address}', unlike)"
+    error = failure(conn, f"SELECT count() FROM {table} WHERE n IS NOT NULL")
+    assert (error.code, shards[1].address in error.message) == (53, True)
+
+
 @pytest.mark.parametrize("swap", [0, 1])
 @pytest.mark.parametrize("tables", ["named JOIN orders", "orders JOIN named"])
 def test_a_remote_join_is_still_lazy_after_a_local_one(conn, tables, swap):
@@ -183,6 +190,12 @@ def test_a_deadline_goes_down_a_chain(conn, shards, clickhouse):
     assert 0 < result["s"][0] < 50
     assert failure(conn, chain(shards, ENDLESS), settings={"max_execution_time": 0.5}).code == 159
     wait_until(lambda: not any(running(each, "total") for each in shards))
+
+
+def test_the_deadline_of_a_settings_clause_holds_while_a_schema_is_awaited(conn):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        table = f"remote('127.0.0.1:{silent.getsockname()[1]}', t)"
+        assert failure(conn, f"SELECT * FROM {table} SETTINGS max_execution_time = 0.2").code == 159
 
 
 def test_a_cycle_is_refused(clickhouse):

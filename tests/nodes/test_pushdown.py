@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import column_client
+from harness.clickhouse import PASSWORD
 from harness.judge import Answer, read_statements, start_judge
 from harness.node import start_node
 
@@ -116,3 +117,50 @@ def test_a_range_is_sent_and_few_keys_are_listed(near, judge, keys, sent):
     far = f"remote('{judge.node.address}', t)"
     assert near.ours(sql.replace("{far}", far)) == near.theirs(sql.replace("{far}", "t"))
     assert judge.node.log.endswith(sent + "\n")
+
+
+@pytest.mark.parametrize(
+    ("condition", "count"),
+    [
+        ("price < u", 12),
+        ("u > toDecimal64('0.125', 3)", 11),
+        ("price < 18446744073709551615", 12),
+        ("kind IN ('high', 'absent')", 6),
+        ("kind NOT IN ('absent')", 12),
+    ],
+)
+def test_a_filter_that_clickhouse_would_fail_on_works(near, far, condition, count):
+    assert near.connection.query(f"SELECT count() FROM {far} WHERE {condition}").rows() == [
+        (count,)
+    ]
+
+
+def test_a_read_only_user_is_spared_the_settings_that_do_not_decide_the_answer(near):
+    remote = f"remote('{near.clickhouse.address}', {{}}, 'reader', '{PASSWORD}')".format
+    settings = {"max_threads": 1, "join_use_nulls": 1, "session_timezone": "Asia/Tokyo"}
+    sql = f"SELECT toString(at) FROM {remote('far.t')} WHERE toHour(at) = 11 AND n = 0"
+    # The other server's own zone is UTC, which must not show.
+    assert near.connection.query(sql, settings=settings).rows() == [("2024-10-27 11:00:00",)]
+    sql = f"SELECT * FROM {remote('view(SELECT 7)')}"
+    assert near.connection.query(sql, settings={"max_threads": 1}).rows() == [(7,)]
+    with pytest.raises(column_client.ServerError, match="join_use_nulls"):
+        near.connection.query(sql, settings={"join_use_nulls": 1})
+
+
+@pytest.mark.parametrize(
+    "condition", ["maybe NOT IN (0, 2)", "NOT (maybe IN (0, 2))", "maybe IN (3, NULL)"]
+)
+def test_null_is_in_no_list_whatever_the_settings_there(near, condition):
+    far = f"remote('{near.clickhouse.address}', far.t)"
+    sent = plan(near, f"SELECT maybe FROM {{far}} WHERE {condition}", far).partition("sends: ")[2]
+    assert near.clickhouse.http(sent, transform_null_in=1).split() == [b"3"] * 3
+
+
+def test_columns_that_cannot_be_read(near):
+    http, address = near.clickhouse.http, near.clickhouse.address
+    http("CREATE TABLE far.odd (a Int8, b ALIAS a + 1, e Int8 EPHEMERAL 0) ENGINE = Memory")
+    http("INSERT INTO far.odd (a) VALUES (1)")
+    assert near.connection.query(f"SELECT * FROM remote('{address}', far.odd)").rows() == [(1, 2)]
+    http("CREATE TABLE far.states (a Int8, seen AggregateFunction(uniq, Int8)) ENGINE = Memory")
+    with pytest.raises(column_client.ServerError, match=f"'seen' at {address}.*view"):
+        near.connection.query(f"SELECT a FROM remote('{address}', far.states)")

@@ -1,5 +1,6 @@
 """A real ClickHouse over three column servers must answer as one table with all the rows does."""
 
+import re
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -130,21 +131,31 @@ def test_our_states_merge_with_the_buckets_of_a_clickhouse_shard(coordinator, sh
         "SELECT countIf(k IN (1, 2)) FROM {t}",
         "SELECT countIf(k IN (SELECT k FROM u)) FROM {t}",
         "SELECT k FROM {t} AS t GLOBAL ANY INNER JOIN u USING k",
+        "SELECT count() FROM {t} WHERE soundex(s) = 'S000'",
+        "SELECT id FROM {t} ORDER BY s COLLATE 'en', id LIMIT 9",
     ],
 )
 def test_what_is_refused_works_in_the_form_that_the_message_gives(coordinator, shards, sql):
-    with pytest.raises(ClickHouseError, match=SUBQUERY_FORM):
+    with pytest.raises(ClickHouseError, match=SUBQUERY_FORM) as caught:
         answer(coordinator, sql, remote(shards))
+    if advised := re.search(r" SETTINGS \w+ = 0", str(caught.value)):
+        sql += advised[0]
     subquery = f"(SELECT * FROM {remote(shards)})"
     assert answer(coordinator, sql, subquery) == answer(coordinator, sql, "whole")
 
 
 @pytest.mark.parametrize(
-    "setting", ["empty_result_for_aggregation_by_empty_set", "transform_null_in", "extremes"]
+    "setting",
+    [
+        "empty_result_for_aggregation_by_empty_set",
+        "transform_null_in",
+        "extremes",
+        "bool_true_representation",
+    ],
 )
 def test_a_setting_that_would_change_the_answer_is_refused(coordinator, setting):
     with pytest.raises(ClickHouseError, match=setting):
-        coordinator.http(f"SELECT count() FROM spread WHERE k > 9 SETTINGS {setting} = 1")
+        coordinator.http(f"SELECT count() FROM spread WHERE k > 9 SETTINGS {setting} = '1'")
 
 
 def test_an_external_table_hides_a_served_one_for_one_query(shards):

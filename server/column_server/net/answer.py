@@ -1,8 +1,7 @@
 """The answer to one query. It runs on a thread of its own, never on the event loop."""
 
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -17,28 +16,20 @@ from column_server import cancellation, sql, writes
 from column_server.catalog.external import ExternalTables
 from column_server.errors import Code, QueryError
 from column_server.explain import explain
+from column_server.kill import kill
 from column_server.net.client import Client
 from column_server.net.expansion import expanded_size
 from column_server.net.failures import failure_of
 from column_server.net.node import Node
+from column_server.net.session import Session
 from column_server.operators import Execution, is_streamed, outgoing
 from column_server.optimizer import optimize
 from column_server.plan import Plan
 from column_server.processes import Process
-from column_server.settings import Settings
+from column_server.settings import Settings, lowest
 from column_server.sql import limits
 
 _FROM_A_USER = 1
-_KILL_COLUMNS = "kill_status", "query_id", "user", "query"
-
-
-@dataclass
-class Session:
-    """What lasts from one query of a connection to the next."""
-
-    user: str
-    may_write: bool
-    settings: dict[str, str] = field(default_factory=dict)
 
 
 class Answer:
@@ -102,8 +93,8 @@ class Answer:
         ):
             case sql.BoundQuery() as bound:
                 self._select(bound)
-            case sql.Kill() as kill:
-                self._kill(kill)
+            case sql.Kill() as statement:
+                self._kill(statement)
             case sql.SetSettings(values=values):
                 self._settings.updated(values)
                 self._session.settings |= values
@@ -141,22 +132,10 @@ class Answer:
             self._process.result_rows += rows
             self._process.expanded_bytes += size
 
-    def _kill(self, kill: sql.Kill) -> None:
-        chosen = {row[:2] for block in self._run(kill.query.plan) for row in block.rows()}
-        victims = [
-            each
-            for each in self._catalog.processes()
-            if (each.query_id, each.user) in chosen and each is not self._process
-        ]
-        for victim in victims if kill.mode != "test" else ():
-            victim.cancellation.cancel(QueryError(Code.QUERY_WAS_CANCELLED, "Query was killed"))
-        while kill.mode == "sync" and not all(victim.is_over for victim in victims):
-            cancellation.check()
-            time.sleep(0.01)
-        status = {"async": "waiting", "sync": "finished", "test": "unknown_status"}[kill.mode]
-        rows = [(status, each.query_id, each.user, each.query) for each in victims]
-        columns = {name: [row[at] for row in rows] for at, name in enumerate(_KILL_COLUMNS)}
-        self._send_whole(Block.from_data(columns, dict.fromkeys(columns, "String")))
+    def _kill(self, statement: sql.Kill) -> None:
+        chosen = list(self._run(statement.query.plan))
+        others = [each for each in self._catalog.processes() if each is not self._process]
+        self._send_whole(kill(chosen, others, statement.mode))
 
     def _run(self, plan: Plan) -> Iterator[Block]:
         return outgoing(*self._prepare(plan), True, lambda block: block)
@@ -179,8 +158,6 @@ class Answer:
         for name, value, flags in self._query.settings:
             # A ClickHouse that forwards a query adds settings of its own, some marked important.
             is_optional = self._query.kind != _FROM_A_USER or not flags & IMPORTANT
-            if self._query.kind != _FROM_A_USER:
-                sql.check_forwarded(name, value)
             settings = settings.updated({name: value}, ignore_unknown=is_optional)
         return settings
 
@@ -188,12 +165,7 @@ class Answer:
         """A query may lower the server's limits, and never raise them."""
         self._settings = settings
         process, most = self._process, self._node.limits
-        process.time_limit = _lowest(settings.max_execution_time, most.max_execution_time)
-        process.account.limit = int(_lowest(settings.max_memory_usage, most.max_memory_usage))
+        process.time_limit = lowest(settings.max_execution_time, most.max_execution_time)
+        process.account.limit = int(lowest(settings.max_memory_usage, most.max_memory_usage))
         if self._query.is_compressed:
             self._client.channel.compression = Compression[settings.network_compression_method]
-
-
-def _lowest(*limits: float) -> float:
-    """Zero means no limit."""
-    return min(filter(None, limits), default=0)

@@ -7,9 +7,9 @@ from column_server.catalog import Catalog
 from column_server.config import Config
 from column_server.memory import Cache, Ledger
 from column_server.net.reports import Reports
-from column_server.net.turns import Turns
 from column_server.net.users import Users
 from column_server.processes import Processes
+from column_server.turns import Turns
 
 _OVERSIGHT = re.compile(r"\A\s*KILL\b|\bPROCESSLIST\b|\bsystem\W{1,3}processes\b", re.IGNORECASE)
 _OVERSEERS = 4

@@ -14,7 +14,7 @@ from dataclasses import replace
 from column_codec.quoting import quote_name
 from column_server.catalog.remote.spelling import maybe_sql
 from column_server.catalog.remote.table import RemoteTable
-from column_server.expressions import Expression, Field
+from column_server.expressions import Expression, Field, fields_of
 from column_server.optimizer.predicates import can_fail, conjuncts, filtered
 from column_server.optimizer.prune_columns import prune_columns
 from column_server.optimizer.tree import map_inputs, nodes
@@ -38,7 +38,8 @@ def _send(plan: Plan, settings: Settings) -> Plan:
             for condition in conjuncts(plan.predicate):
                 needs_a_guard = kept and can_fail(condition)
                 sql = None if needs_a_guard else maybe_sql(condition, scan.columns)
-                if narrowed := sql and table.maybe_where(sql):
+                columns = (scan.columns[field] for field in fields_of(condition))
+                if narrowed := sql and table.maybe_where(sql, columns):
                     table = narrowed
                 else:
                     kept.append(condition)

@@ -5,7 +5,7 @@
 
 from column_server.sql.context import BoundQuery
 from column_server.sql.parsing import is_write
-from column_server.sql.stages import bind_stage, check_forwarded
+from column_server.sql.stages import bind_stage
 from column_server.sql.statements import Kill, bind_query, bind_statement
 from column_server.sql.syntax import SetSettings, UseDatabase
 from column_server.sql.writes import Write
@@ -19,6 +19,5 @@ __all__ = [
     "bind_query",
     "bind_stage",
     "bind_statement",
-    "check_forwarded",
     "is_write",
 ]

@@ -14,11 +14,17 @@ _MOST_IDLE = 64
 _AVOIDED_SECONDS = 60
 
 
+class _Relay(Core):
+    def read_times_in(self, zone: str) -> None:
+        """A DateTime with no zone in its type is in our query's, and not in the other server's."""
+        self._zone = zone
+
+
 class Pool:
     """It never makes a query wait, since two that each held a connection could deadlock."""
 
     def __init__(self) -> None:
-        self._idle: list[Core] = []
+        self._idle: list[_Relay] = []
         """Oldest first."""
         self._failed_at: dict[Address, float] = {}
         self._lock = threading.Lock()
@@ -31,8 +37,9 @@ class Pool:
             return sorted(replicas, key=lambda each: failed.get(each.addresses[0], lately))
 
     @contextmanager
-    def connection(self, options: Options) -> Iterator[Core]:
+    def connection(self, options: Options, zone: str) -> Iterator[Core]:
         core = self._take(options)
+        core.read_times_in(zone)
         try:
             yield core
         except NetworkError:
@@ -43,16 +50,16 @@ class Pool:
         finally:
             self._put_back(core)
 
-    def _take(self, options: Options) -> Core:
+    def _take(self, options: Options) -> _Relay:
         with self._lock:
             for core in reversed(self._idle):
                 if core.options == options:
                     self._idle.remove(core)
                     core.distrust()  # The node may have been restarted.
                     return core
-        return Core(options, BlockingLink)
+        return _Relay(options, BlockingLink)
 
-    def _put_back(self, core: Core) -> None:
+    def _put_back(self, core: _Relay) -> None:
         if core.is_closed or core.is_busy:
             core.close()
             return

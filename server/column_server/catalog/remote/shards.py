@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextvars import copy_context
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from column_client import NetworkError, ServerError
 from column_client.core import Core
 from column_client.options import Options
 from column_client.request import Relaying, Request, Stats
-from column_client.streams import open_stream
+from column_client.streams import Stream, open_stream
 from column_codec import Block, Error
 from column_server.cancellation import Cancellation
 from column_server.catalog.remote.pool import Pool
@@ -30,6 +30,9 @@ _TRY_ANOTHER_REPLICA = {
     Code.NO_FREE_CONNECTION,
     Code.NETWORK_ERROR,
 }
+_BAD_SETTING_VALUE, _SETTING_CONSTRAINT = 471, 452
+_SETTING_REFUSED = {Code.READONLY, Code.UNKNOWN_SETTING, _BAD_SETTING_VALUE, _SETTING_CONSTRAINT}
+_SHAPING_A_VIEW = "join_use_nulls", "session_timezone"
 
 
 class Errand(NamedTuple):
@@ -39,6 +42,7 @@ class Errand(NamedTuple):
     most_rows: int | None = None
     reads_rows: bool = False
     """Whether it counts towards the query's progress."""
+    has_view: bool = False
 
 
 class Shards:
@@ -57,9 +61,10 @@ class Shards:
     def __len__(self) -> int:
         return len(self._replicas)
 
-    @property
-    def first(self) -> Shards:
-        return Shards(self._replicas[:1], self._pool, self._process, self._settings)
+    def describe(self, errand: Errand) -> Iterator[Block]:
+        """From the first shard, while the query is bound and its SETTINGS are not yet in force."""
+        self._process.lower_time_limit(self._settings.max_execution_time)
+        return Shards(self._replicas[:1], self._pool, self._process, self._settings).read(errand)
 
     def read(self, errand: Errand) -> Iterator[Block]:
         """In the order in which they come. The first failure ends them all."""
@@ -93,10 +98,10 @@ class Shards:
         self, replicas: Sequence[Options], errand: Errand, stop: Cancellation
     ) -> Iterator[Block]:
         """Once rows have been passed on, another replica could only repeat them."""
-        causes, has_begun = [], False
+        causes, has_begun, zone = [], False, self._settings.session_timezone
         for options in self._pool.by_health(replicas):
             try:
-                with self._pool.connection(options) as core, stop.interrupting(core.close):
+                with self._pool.connection(options, zone) as core, stop.interrupting(core.close):
                     for block in self._from(core, errand):
                         has_begun = True
                         yield block
@@ -109,14 +114,7 @@ class Shards:
         raise QueryError(code, "; ".join(causes))
 
     def _from(self, core: Core, errand: Errand) -> Iterator[Block]:
-        process = self._process
-        request = Request(
-            errand.sql,
-            settings=self._settings.forwarded(),
-            on_progress=self._progress_adder() if errand.reads_rows else None,
-            relaying=Relaying(process.depth + 1, process.seconds_left),
-        )
-        with open_stream(core, request) as blocks:
+        with self._open(core, errand) as blocks:
             if errand.types is not None and blocks.types != errand.types:
                 given, expected = (", ".join(each) for each in (blocks.types, errand.types))
                 raise QueryError(Code.TYPE_MISMATCH, f"it sends {given}, and not {expected}")
@@ -125,6 +123,25 @@ class Shards:
                 if (rows := rows + len(block)) == errand.most_rows:
                     next(blocks, None)  # Our reader stops here, and would cost us the connection.
                 yield block
+
+    def _open(self, core: Core, errand: Errand) -> Stream:
+        """A read-only user may change no setting. Only those that decide the answer must hold."""
+        settings = self._settings.forwarded()
+        needed = {n: v for n, v in settings.items() if errand.has_view and n in _SHAPING_A_VIEW}
+        try:
+            return open_stream(core, self._request(errand, settings))
+        except ServerError as error:
+            if error.code not in _SETTING_REFUSED or needed == settings:
+                raise
+        return open_stream(core, self._request(errand, needed))
+
+    def _request(self, errand: Errand, settings: dict[str, Any]) -> Request:
+        return Request(
+            errand.sql,
+            settings=settings,
+            on_progress=self._progress_adder() if errand.reads_rows else None,
+            relaying=Relaying(self._process.depth + 1, self._process.seconds_left),
+        )
 
     def _progress_adder(self) -> Callable[[Stats], None]:
         known = Stats()

@@ -26,6 +26,10 @@ class Remote:
     is_secure: bool = field(default=False, kw_only=True)
 
     @property
+    def is_view(self) -> bool:
+        return isinstance(self.table, str)
+
+    @property
     def sql(self) -> str:
         """What follows FROM on the other node."""
         if isinstance(self.table, str):

@@ -25,6 +25,7 @@ from column_server.functions.aggregates.numbering import Numbering
 from column_server.functions.casts import convert
 from column_server.functions.comparison import read_as
 from column_server.functions.literals import constant
+from column_server.functions.membership import members_as
 from column_server.functions.operands import binary_of, data_of, nulls_of, values_of, without_keys
 from column_server.functions.type_rules import NULL, Temporal, Text
 
@@ -110,28 +111,52 @@ def _sql(expression: Expression, names: Mapping[Field, str], depth: int) -> str:
     # ClickHouse may test conditions in another order. Its date functions never fail.
     if expression.can_fail and function not in _OF_DATES:
         raise _Unsafe
-    arguments = _zone_free(expression)
+    if function in _COMPARISONS and _may_overflow(*expression.arguments):
+        raise _Unsafe
     if function in _MEMBERSHIPS:
-        needle = _sql(arguments[0], names, depth + 1)
-        return f"({needle} {_MEMBERSHIPS[function]} ({', '.join(_listed(arguments[1:]))}))"
-    parts = [_sql(each, names, depth + 1) for each in arguments]
+        return _membership(expression, names, depth)
+    parts = [_sql(each, names, depth + 1) for each in _zone_free(expression)]
     if function in _OPERATORS:
         return f"({f' {_OPERATORS[function]} '.join(parts)})"
     return f"(NOT {parts[0]})" if function == "not" else f"{function}({', '.join(parts)})"
 
 
-def _listed(members: list[Expression]) -> list[str]:
-    match members:
-        case [Constant(value=ArrayColumn(used_items=items))] if len(items):
-            if isinstance(items.type, Integer) or items.type == STRING:
-                return _members(items)
-    return [_sql(each, {}, 0) for each in members]
+def _may_overflow(*sides: Expression) -> bool:
+    """ClickHouse brings both to one scale without widening them, and fails if one does not fit."""
+    column, other = sorted(sides, key=lambda side: isinstance(side, Constant))
+    kind, other_kind = types = [without_wrappers(side.type) for side in (column, other)]
+    is_exact = all(isinstance(each, Integer | Decimal) for each in types)
+    if kind == other_kind or not is_exact or all(isinstance(each, Integer) for each in types):
+        return False
+    if not (isinstance(kind, Decimal) and isinstance(other, Constant)):
+        return True
+    is_finer = isinstance(other_kind, Decimal) and other_kind.scale > kind.scale
+    return is_finer or abs(other.value[0] or 0) >= 10 ** (kind.precision - kind.scale)
+
+
+def _membership(call: Call, names: Mapping[Field, str], depth: int) -> str:
+    """The members are converted here, so that the other node's rules for that do not matter."""
+    needle, *members = call.arguments
+    constants = [each.value for each in members if isinstance(each, Constant)]
+    if len(constants) != len(members) or needle.type == NULL:
+        raise _Unsafe
+    parts = members_as(without_wrappers(needle.type), constants)
+    if not (listed := [text for part in parts for text in _members(part)]):
+        raise _Unsafe
+    value = _sql(needle, names, depth + 1)
+    test = f"({value} {_MEMBERSHIPS[call.function]} ({', '.join(listed)}))"
+    if not needle.type.holds_nulls or (depth == 0 and call.function == "in"):
+        return test
+    if not isinstance(needle, Field):
+        raise _Unsafe
+    # With `transform_null_in` in the user's profile there, NULL would be in no list.
+    return f"if(isNull({value}), NULL, {test})"
 
 
 def _zone_free(call: Call) -> list[Expression]:
     """The arguments, where text that stands for a time has been read in our zone."""
     function, arguments = call.function, list(call.arguments)
-    is_test = function in _COMPARISONS or (function in _MEMBERSHIPS and len(arguments) > 1)
+    is_test = function in _COMPARISONS
     types = [without_wrappers(each.type) for each in arguments]
     times = [each for each in types if isinstance(each, DateTime)]
     if not (is_test or function in _OPERATORS or function in _FUNCTIONS):
@@ -176,6 +201,8 @@ def _members(values: Column) -> list[str]:
     kind = values.type
     if isinstance(kind, Integer):
         return list(map(str, data_of(values).tolist()))
+    if isinstance(kind, Float) or kind == BOOL:
+        return [_constant(values.slice(at, at + 1)) for at in range(len(values))]
     if isinstance(kind, Text | Enum):
         return _quoted(values)
     if isinstance(kind, Decimal):

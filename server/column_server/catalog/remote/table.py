@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from column_codec import Block, Column
+from column_codec import Block, Column, DecodeError
 from column_codec.quoting import quote_name, quote_string
 from column_codec.types import DataType, parse_type
 from column_server import cancellation
@@ -15,7 +15,7 @@ from column_server.catalog.remote.shards import Errand, Shards
 from column_server.catalog.remote.source import Remote
 from column_server.catalog.remote.spelling import key_conditions
 from column_server.catalog.table import Table
-from column_server.errors import QueryError
+from column_server.errors import Code, QueryError
 
 _FEW_KEYS, _MOST_KEYS = 256, 10_000
 _ROWS_A_KEY = 1000
@@ -41,6 +41,8 @@ class RemoteTable(Table):
     shards: Shards
     zone: str
     conditions: tuple[str, ...] = ()
+    tested: frozenset[str] = frozenset()
+    """The columns that the conditions read."""
     order: tuple[str, ...] = ()
     limit: int | None = None
     """Of each shard."""
@@ -53,12 +55,24 @@ class RemoteTable(Table):
     @property
     def schema(self) -> Mapping[str, DataType]:
         if self._learnt.schema is None:
+            errand = Errand(f"DESC TABLE {self.source.sql}", has_view=self.source.is_view)
             self._learnt.schema = {
-                name: parse_type(type_name, self.zone)
-                for block in self.shards.first.read(Errand(f"DESC TABLE {self.source.sql}"))
-                for name, type_name in zip(block["name"], block["type"], strict=True)
+                name: self._type(name, type_name)
+                for block in self.shards.describe(errand)
+                for name, type_name, default_kind, *_ in block.rows()
+                if default_kind != "EPHEMERAL"  # Only an INSERT can name it.
             }
         return self._learnt.schema
+
+    def _type(self, column: str, type_name: str) -> DataType:
+        try:
+            return parse_type(type_name, self.zone)
+        except DecodeError as error:
+            message = (
+                f"Column {column!r} at {self.source.addresses}: {error}."
+                " To read the other columns, name them in a view(SELECT ...)"
+            )
+            raise QueryError(Code.UNKNOWN_TYPE, message) from None
 
     @property
     def estimated_rows(self) -> int | None:
@@ -80,12 +94,12 @@ class RemoteTable(Table):
         cancellation.check()
         return None
 
-    def maybe_where(self, condition: str) -> Self | None:
+    def maybe_where(self, condition: str, columns: Iterable[str]) -> Self | None:
         """None if the query would grow too long."""
         conditions = (*self.conditions, condition)
         if len(self.source.sql) + sum(len(each.encode()) for each in conditions) > _MOST_CHARACTERS:
             return None
-        return replace(self, conditions=conditions)
+        return replace(self, conditions=conditions, tested=self.tested.union(columns))
 
     def first(self, rows: int, order: Sequence[str]) -> Self:
         return replace(self, limit=rows, order=tuple(order))
@@ -94,7 +108,7 @@ class RemoteTable(Table):
         table, rows = self, self._learnt.rows
         most = _MOST_KEYS if rows is None else min(max(rows // _ROWS_A_KEY, _FEW_KEYS), _MOST_KEYS)
         for condition in key_conditions(name, keys, most):
-            table = table.maybe_where(condition) or table
+            table = table.maybe_where(condition, [name]) or table
         return table
 
     def sql(self, names: Sequence[str]) -> str:
@@ -108,6 +122,13 @@ class RemoteTable(Table):
         return " ".join(clauses)
 
     def scan(self, names: Sequence[str]) -> Iterator[Block]:
+        if len(self.shards) > 1 and (unseen := sorted(self.tested.difference(names))):
+            # On a shard where a column has another type, a condition could mean something else.
+            whole = replace(self, conditions=(), tested=frozenset(), order=(), limit=0)
+            list(whole.scan(unseen))
         types = [self.schema[name].name for name in names] or None
-        for block in self.shards.read(Errand(self.sql(names), types, self.limit, reads_rows=True)):
+        errand = Errand(
+            self.sql(names), types, self.limit, reads_rows=True, has_view=self.source.is_view
+        )
+        for block in self.shards.read(errand):
             yield Block(names, block.columns[: len(names)], len(block))

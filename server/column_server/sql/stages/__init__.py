@@ -6,6 +6,5 @@ one is missing.
 """
 
 from column_server.sql.stages.partial import bind_stage
-from column_server.sql.stages.settings import check_forwarded
 
-__all__ = ["bind_stage", "check_forwarded"]
+__all__ = ["bind_stage"]

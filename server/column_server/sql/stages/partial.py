@@ -25,7 +25,10 @@ _AFTER_AGGREGATION = 3, 4
 _WAY_OUT = (
     " when ClickHouse merges the shards' results (query stage {})."
     " Let it compute over their rows: SELECT ... FROM (SELECT * FROM remote(...))"
+    " SETTINGS allow_push_predicate_ast_for_distributed_subqueries = 0"
 )
+"""Without the setting, ClickHouse would send us the outer WHERE all the same."""
+_LACKING = Code.NOT_IMPLEMENTED, Code.UNKNOWN_FUNCTION, Code.SYNTAX_ERROR
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ def bind_stage(
     except RecursionError:
         raise limits.too_deep() from None
     except QueryError as error:
-        if error.code not in (Code.NOT_IMPLEMENTED, Code.UNKNOWN_FUNCTION):
+        if error.code not in _LACKING:
             raise
         raise QueryError(error.code, f"{error}{_WAY_OUT.format(stage)}") from None
 
