@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import column_client
 from fixtures import recorder
 from harness.node import start_node
 
@@ -32,6 +33,32 @@ def test_examples_run(page, addresses, tmp_path, monkeypatch):
     for example in fenced(page, "python"):
         source = re.sub(r"127\.0\.0\.1:900\d", lambda match: addresses[match[0]], example)
         exec(compile(source, page.name, "exec"), scope)
+
+
+def test_the_first_statements_of_writing(tmp_path):
+    statements = fenced(DOCS / "writing.md", "sql")[0].splitlines()
+    with start_node("--store", tmp_path) as node, column_client.connect(node.url) as connection:
+        for statement in statements:
+            connection.execute(statement)
+        assert connection.query("SELECT id, toString(day) FROM openings").rows() == [
+            (1, "2024-05-01")
+        ]
+
+
+def test_the_options_of_a_table(tmp_path):
+    [config] = fenced(DOCS / "tables.md", "toml")
+    text = "Umsätze\n\npostcode;price;day\n10115;1,5;02.01.2024\n"
+    (tmp_path / "sales.csv").write_text(text, encoding="cp1252")
+    with start_node(tmp_path, config=config) as node, column_client.connect(node.url) as connection:
+        result = connection.query("SELECT postcode, price, toString(day) FROM sales")
+    assert result.rows() == [("10115", 1.5, "2024-01-02")]
+
+
+def test_the_query_with_parameters(addresses):
+    sql = fenced(DOCS / "sql.md", "sql")[-1]
+    with column_client.connect(f"clickhouse://{addresses['127.0.0.1:9001']}") as connection:
+        sql = f"WITH ten AS (SELECT number AS id FROM numbers(10)) {sql}"
+        assert connection.query(sql, {"t": "ten", "ids": [3, 77]}).rows() == [(3,)]
 
 
 def test_the_annotated_block_is_what_clickhouse_sends(clickhouse):

@@ -72,6 +72,29 @@ SPELLINGS = [
     *["2020-02-29", "2200-01-01", "2020-02-29 00:00:00", "2020-10-25 02:30:00", "0000-00-00"],
     *["2020-02-29T01:02:03.004", "2020-03-29 02:30:00", "0000-01-01", "March"],
 ]
+ISO_TIMES = [
+    f"{day}{time}{offset}"
+    for day in ("2024-01-02T", "2020-10-25 ")
+    for time in ("02:30", "23:04:05", "02:30:05.6", "23:59:59.999999999")
+    for offset in ("", "Z", "+02:00", "-0330", "+14")
+]
+ODD_TIMES = ["1970-01-01T00:00:00+02:00", "1969-12-31T23:59:59.5678Z", "2106-02-07T06:28:15-01:00"]
+ODD_TIMES += ["2299-12-31T23:59:59-05:00", "1900-01-01T00:00:00+01:00", "2024-02-30T00:00:00Z"]
+ODD_TIMES += [
+    "2024-01-02T24:00:00Z",
+    "2024-01-02T23:59:60Z",
+    "2024-01-02 03:04:05+99",
+    "2024-01-02Z",
+]
+ODD_TIMES += [
+    "1960-01-02 03:04:05",
+    "2200-01-02 03:04:05.5",
+    "9999-12-31T03:59:59Z",
+    "9999-12-31T23:59:59-05:00",
+]
+ZONED = ["DateTime", BERLIN, "DateTime64(0)", "DateTime64(2, 'Asia/Tokyo')", "DateTime64(9)"]
+SPECIFIERS = "é " + "|".join(f"%{letter}" for letter in "abcdDFGhHiImMpRsSTuVwWyY%")
+REGEXES = ["a", "^a", "c$", ".", "(a)(x)?", "[^a]+", r"\ba", "(?i)É|B", r"\s+", "bc"]
 PATTERNS = ["", "%", "%%", "a", "a%", "%b", "%b%", "_", "a_b", "a%b", "%a%c", "_%_", "ab%É"]
 PATTERNS += [r"%\%%", r"%\_\\%", r"%\b", "%.%", "%\n__", "a\0", "%éé", "a\\"]
 CASED = "sSkiß\u017f\u212a\u0130\u1e9e\u03a3\u03c3\u03c2\u2126\u03c9\u03f4\u03b8"
@@ -142,6 +165,7 @@ SMALL = ("modulo", Y, 10)
 ROUNDINGS = ["round", "floor", "ceil", "trunc"]
 FLOATS = [2.5, -0.5, 1.005, 1e-7, 1e-6, 1e10, -12345678901.25, 1e20, 1e21, 1.5e300, 5e-324, 1e15]
 WORDY = ("concat", " ", a("String"), "a, b,", b("String"), "  ")
+VALID = ("concat", a(LOW), ("replaceAll", WORDY, b"\xff", "ü"))
 
 ALWAYS_ANSWERED = {
     "arrays": [
@@ -255,6 +279,30 @@ ALWAYS_ANSWERED = {
     + [(name, DAYS) for name in DATE_PARTS + STARTS[:1] + STARTS[3:]]
     + [(name, ("plus", DAYS, 11), step) for name in ("plus", "minus") for step in STEPS[:-1]]
     + [("plus", ("toIntervalMonth", "3"), DAYS), ("plus", DAYS, ("negate", ("toIntervalDay", N)))],
+    "times as text": list(product(["CAST"], ISO_TIMES, [*ZONED, "Nullable(DateTime64(3))"]))
+    + each(["less", "equals"], TIMES[2:], [*ISO_TIMES[::3], "2020-02-29T01:00:00.0001+01:00"])
+    + [("toDateTime", ("if", a("Bool"), *ISO_TIMES[n : n + 2]), "Asia/Tokyo") for n in (0, 5, 15)]
+    + list(product(["toDate", "toDate32"], ["2024-01-02 23:04:05", "2024-01-02T23:04:05.678"]))
+    + each(["formatDateTime"], TIMES, [SPECIFIERS, "", "%Y-%m"])
+    + [("formatDateTime", DAYS, "%j")],
+    "seconds and zones": each(["toDateTime64"], ["Int8", "UInt32", "Int32", DECIMALS[0]], [0, 3, 9])
+    + [("toDateTime64", x, n) for x in (1700000000.123, -1.5, 1.001, N) for n in (0, 3, 9)]
+    + each(["toTimeZone"], TIMES[2:], ["UTC", "Etc/GMT-9"])
+    + each(["fromUnixTimestamp"], ["UInt32", "Nullable(UInt8)"])
+    + each(["toISOWeek"], TIMES)
+    + [("toISOWeek", ("plus", DAYS, days)) for days in (-20, 345, 710, 1805)]
+    + [("minus", ("today",), ("yesterday",))]
+    + [("dateTrunc", unit.lower(), a(name)) for unit in UNITS for name in TIMES[3:]]
+    + [("dateTrunc", unit.lower(), a("Date32")) for unit in UNITS[3:]],
+    "regular replacements": list(
+        product(["replaceRegexpAll"], [VALID, a(LOW_NULL)], REGEXES, ["", "-", "<$1>"])
+    )
+    + [("REGEXP_REPLACE", VALID, regex, r"\1\0\\") for regex in ("(a)", "a(b)", "(a)(x)?", "(^.)")],
+    "truth values": each(
+        ["isNotDistinctFrom", "isDistinctFrom"],
+        ["Bool", "UInt8", "Int64", "Nullable(Bool)", *WRAPPED],
+        [True, False],
+    ),
     "decimals and floats": both_ways(
         each(COMPARISONS, DECIMALS, [0.29, 0.1, -0.01, 0.285, -0.0099, 7.0, 1e300, float("nan")])
     )
@@ -367,6 +415,16 @@ SOMETIMES_REFUSED = {
     "mixed extremes": both_ways(pairs(["least", "greatest"], DECIMALS, [*NUMBERS, *WRAPPED])),
     "finer times": each(["toDateTime64"], TIMES, [0, 6, 10])
     + each(["toDateTime64"], TIMES, [3], ["Asia/Tokyo"]),
+    "odd times": list(product(["CAST"], ODD_TIMES, [*ZONED, "Date", "Date32"]))
+    + each(["less", "in"], TIMES[:2], ISO_TIMES[5:7])
+    + each(["toDateTime64"], NUMBERS + DECIMALS, [0, 3, 9])
+    + each(["fromUnixTimestamp"], INTEGERS),
+    "odd replacements": each(
+        ["replaceRegexpAll"],
+        [LOW],
+        ["", "b*", r"\b", "$", "(", "a", "(b)", "(.)", "(a|c)"],
+        ["-", r"\1", r"\0"],
+    ),
     "mixed comparisons": pairs(["less", "equals"], TIMES)
     + pairs(["less"], [ENUM, "String", "Date", "Int64"]),
     "mixed membership": each(["in"], TYPES, [7, 0.29, -0.0, ("toDecimal32", 7, 1), ("toDate", 0)]),
@@ -390,6 +448,7 @@ SOMETIMES_REFUSED = {
         for name in ["UInt8", "Int64", "Float32", "Bool", DECIMALS[0], ENUM, *TIMES, WRAPPED[0]]
         for text in SPELLINGS
         for case in [("CAST", text, name), ("less", a(name), text), ("in", a(name), text)]
+        if not (case[0] == "in" and name in ("DateTime", BERLIN) and "T" in text)  # See the manual.
     ],
 }
 

@@ -16,7 +16,9 @@ from column_server.functions import (  # noqa: F401
     membership,
     miscellaneous,
     patterns,
+    replacing,
     strings,
+    time_formats,
 )
 from column_server.functions.aggregates.calls import aggregate, is_aggregate
 from column_server.functions.calls import call, cast, lambda_parameter_types

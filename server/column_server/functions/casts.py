@@ -48,6 +48,9 @@ def convert(column: Column, target: DataType) -> Column:
         return column
     if isinstance(column, ConstantColumn):
         return ConstantColumn(convert(column.value, target), len(column))
+    if column.type == STRING and isinstance(target, Date):
+        # Only CAST and INSERT may drop a time of day: `day < '2024-01-02 12:00:00'` must not.
+        text_forms.require_bare_dates(column, target)
     return conversion(column.type, target).kernel([column])
 
 
@@ -159,7 +162,10 @@ def _between_fixed(
             return data_of, False
         if isinstance(source, Temporal):
             return partial(_retimed, target), True
-        if isinstance(source, Integer) and not (isinstance(target, DateTime) and target.is_64):
+        if isinstance(target, DateTime) and target.is_64:
+            if isinstance(source, Integer | Decimal):
+                return partial(_from_seconds, target), True
+        elif isinstance(source, Integer):
             return lambda column: within(data_of(column), target), True
     if isinstance(target, Enum) and isinstance(source, Integer):
         return lambda column: _enum_codes(data_of(column), target), True
@@ -179,7 +185,7 @@ def _whole_part(values: Array, scale: int, target: Number) -> Array:
 def within(values: Array, target: FixedWidth) -> Array:
     """Past these bounds ClickHouse wraps, saturates or reads the number in another unit."""
     bounds = np.iinfo(target.dtype)
-    least, most = (-25567, 120529) if target == DATE32 else (bounds.min, bounds.max)
+    least, most = clock.DATE32_DAYS if target == DATE32 else (bounds.min, bounds.max)
     if values.min().item() < least or values.max().item() > most:
         raise unsupported(f"Conversion of a value outside the range of {target}")
     return values
@@ -199,6 +205,15 @@ def _retimed(target: Temporal, column: Column) -> Array:
         raise unsupported("Cutting digits off a time before 1970")
     ticks = units.rescaled(ticks, target.precision - precision, np.int64)
     return within(ticks, target)
+
+
+def _from_seconds(target: DateTime, column: Column) -> Array:
+    scale = column.type.scale if isinstance(column.type, Decimal) else 0
+    try:
+        clock.within_date32(units.rescaled(data_of(column), -scale, np.int64) // clock.DAY)
+        return units.rescaled(data_of(column), target.precision - scale, np.int64)
+    except QueryError:
+        raise unsupported(f"A count of seconds outside the range of {target}") from None
 
 
 def _enum_codes(codes: Array, target: Enum) -> Array:

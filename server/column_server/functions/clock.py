@@ -12,6 +12,7 @@ from column_server.errors import unsupported
 from column_server.functions.operands import data_of
 
 DAY = 86400
+DATE32_DAYS = -25567, 120529  # 1900-01-01 and 2299-12-31.
 _END_OF_RULES = 2145830400  # 2037-12-31, when Arrow's zone rules stop.
 _FIRST_DAY, _LAST_DAY = -719162, 2932896  # 0001-01-01 and 9999-12-31.
 
@@ -45,6 +46,12 @@ def calendar_days(column: Column) -> Array:
 def within_calendar(days: Array) -> Array:
     if days.min() < _FIRST_DAY or days.max() > _LAST_DAY:
         raise unsupported("A date outside the years 1 to 9999")
+    return days
+
+
+def within_date32(days: Array) -> Array:
+    if days.min() < DATE32_DAYS[0] or days.max() > DATE32_DAYS[1]:
+        raise unsupported("A date outside the years 1900 to 2299")
     return days
 
 

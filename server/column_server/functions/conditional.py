@@ -31,6 +31,7 @@ from column_server.functions.registry import MANY, Overload, Request, register
 from column_server.functions.type_rules import (
     NULL,
     Bytewise,
+    Integral,
     branch_type,
     make_nullable,
     widest_decimal,
@@ -196,3 +197,21 @@ def _extreme(request: Request) -> Overload:
         return reduce(better, [widen(each, result) for each in columns])
 
     return Overload(result, kernel, _can_fail(request.types, result))
+
+
+@register("isNotDistinctFrom", 2, sees_nulls=True)
+@register("isDistinctFrom", 2, sees_nulls=True)
+def _is_truth_value(request: Request) -> Overload:
+    """Only as `IS [NOT] TRUE` and `IS [NOT] FALSE` call them."""
+    source = without_wrappers(request.types[0])
+    if request.types[1] != BOOL or not (source == NOTHING or isinstance(source, Integral)):
+        raise request.unsupported()
+    wanted = int(request.constant(1)[0])
+
+    def kernel(columns: Sequence[Column]) -> Column:
+        same = ~nulls_of(columns[0])
+        if source != NOTHING:
+            same &= data_of(values_of(columns[0])) == wanted
+        return flags(~same if request.name == "isDistinctFrom" else same)
+
+    return Overload(UINT8, kernel)

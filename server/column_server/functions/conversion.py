@@ -1,8 +1,10 @@
 """CAST and the functions named after a type."""
 
+from dataclasses import replace
 from functools import partial
 
 from column_codec import ConversionError, DecodeError
+from column_codec.columns import FixedColumn
 from column_codec.quoting import quote_string
 from column_codec.types import DataType, parse_type
 from column_codec.types.datetimes import DateTime, load_zone
@@ -12,7 +14,7 @@ from column_codec.types.numbers import FLOAT32, FLOAT64, Float, Integer
 from column_codec.types.strings import STRING
 from column_server.errors import Code, QueryError, unsupported
 from column_server.functions.casts import conversion
-from column_server.functions.operands import bytes_of
+from column_server.functions.operands import bytes_of, data_of
 from column_server.functions.registry import Overload, Request, register
 from column_server.functions.text_forms import parsed_or_null
 from column_server.functions.type_names import canonical
@@ -127,7 +129,31 @@ def _to_date_time_64(request: Request) -> Overload:
     if zones:
         zone = bytes_of(request.constant(2)).decode(errors="replace")
     name = f"DateTime64({precision}, {quote_string(zone)})" if zone else f"DateTime64({precision})"
-    return _keeping_nulls(request, _named_type(name, request.settings.session_timezone))
+    target = _named_type(name, request.settings.session_timezone)
+    if without_wrappers(source) != FLOAT64:
+        return _keeping_nulls(request, target)
+    seconds = _keeping_nulls(request, widest_decimal(8, precision))
+    times = _keeping_nulls(replace(request, types=[seconds.type]), target)
+    return times._replace(kernel=lambda columns: times.kernel([seconds.kernel(columns)]))
+
+
+@register("toTimezone", 2)
+@register("toTimeZone", 2)
+def _to_time_zone(request: Request) -> Overload:
+    source, zone_type = request.types
+    if not isinstance(source, DateTime) or zone_type != STRING:
+        raise request.unsupported()
+    zone = bytes_of(request.constant(1)).decode(errors="replace")
+    family = f"DateTime64({source.precision}, " if source.is_64 else "DateTime("
+    target = _named_type(f"{family}{quote_string(zone)})", zone)
+    return Overload(target, lambda columns: FixedColumn(target, data_of(columns[0])))
+
+
+@register("fromUnixTimestamp", 1, 3, any_case="from_unixtime")
+def _from_unix_timestamp(request: Request) -> Overload:
+    if len(request.types) > 1 or not isinstance(request.types[0], Integer):
+        raise request.unsupported()
+    return _of_first(request, DateTime(None, None, request.settings.session_timezone))
 
 
 @register("toDecimal32", 2, sees_nulls=True)

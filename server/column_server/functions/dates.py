@@ -41,6 +41,12 @@ def _weekday(days: Array) -> Array:
     return (days + 3) % 7 + 1  # type: ignore[no-any-return]
 
 
+def _iso_week(days: Array) -> Array:
+    """A week is in the year of its Thursday."""
+    thursdays = days - _weekday(days) + 4
+    return (thursdays - _start_of(12)(thursdays)) // 7 + 1  # type: ignore[no-any-return]
+
+
 def _start_of(months: int) -> _OfDays:
     return lambda days: first_days(months_of(days) // months * months)
 
@@ -52,6 +58,7 @@ _OF_DAYS: dict[str, tuple[FixedWidth, _OfDays, str]] = {
     "toDayOfMonth": (UINT8, _day, "day dayOfMonth day_of_month"),
     "toDayOfWeek": (UINT8, _weekday, "dayOfWeek"),
     "toDayOfYear": (UINT16, lambda days: days - _start_of(12)(days) + 1, "dayOfYear"),
+    "toISOWeek": (UINT8, _iso_week, ""),
     "toYYYYMM": (UINT32, lambda days: _year(days) * 100 + _month(days), ""),
     "toYYYYMMDD": (UINT32, lambda days: _year(days) * 10000 + _month(days) * 100 + _day(days), ""),
     "toStartOfWeek": (DATE, lambda days: days - _weekday(days) % 7, ""),
@@ -79,11 +86,12 @@ def _only_time(request: Request) -> Temporal:
     return source
 
 
-def _part_of_day(request: Request) -> Overload:
+def _part_of_day(request: Request, date_type: Date = DATE) -> Overload:
     source, (result, compute, _) = _only_time(request), _OF_DAYS[request.name]
+    result = date_type if result == DATE else result
 
     def checked(days: Array) -> Array:
-        return within(compute(days), result) if result == DATE else compute(days)
+        return within(compute(days), result) if result == date_type else compute(days)
 
     def kernel(columns: Sequence[Column]) -> Column:
         return FixedColumn(result, _by_day(columns[0], checked, result))
@@ -113,16 +121,18 @@ def _part_of_time(request: Request) -> Overload:
 @register("toStartOfDay", 1, 2)
 @register("toStartOfHour", 1, 2)
 @register("toStartOfMinute", 1, 2)
-def _start_of_time(request: Request) -> Overload:
+def _start_of_time(request: Request, precision: int | None = None) -> Overload:
     source, unit = _only_time(request), request.name.removeprefix("toStartOf")
     if isinstance(source, DateTime):
-        result = DateTime(None, source.own_zone, source.zone)
+        result = DateTime(precision, source.own_zone, source.zone)
     elif unit == "Day":
-        result = DateTime(None, None, request.settings.session_timezone)
+        result = DateTime(precision, None, request.settings.session_timezone)
     else:
         raise request.illegal()
 
     def kernel(columns: Sequence[Column]) -> Column:
+        if precision is not None:
+            clock.within_date32(clock.calendar_days(columns[0]))
         if unit == "Day":
             starts = clock.instants(clock.calendar_days(columns[0]) * DAY, result.zone)
         else:
@@ -146,14 +156,15 @@ def _unit(request: Request) -> str:
 @register("dateTrunc", 2, 3, any_case="dateTrunc date_trunc")
 def _truncate(request: Request) -> Overload:
     unit, source = _unit(request), request.types[1]
-    if source == DATE32 or (isinstance(source, DateTime) and source.is_64):
-        raise request.unsupported()
+    is_wide = source == DATE32 or (isinstance(source, DateTime) and source.is_64)
     name = "toMonday" if unit == "Week" else f"toStartOf{unit}"
     rest = replace(request, name=name, types=request.types[1:])
     if name in _OF_DAYS:
-        overload = _part_of_day(rest)
-    elif unit in ("Day", "Hour", "Minute") and isinstance(source, DateTime):
-        overload = _start_of_time(rest)
+        overload = _part_of_day(rest, DATE32 if is_wide else DATE)
+    elif (unit in ("Day", *SECONDS) and isinstance(source, DateTime)) or (
+        is_wide and unit == "Day"
+    ):
+        overload = _start_of_time(rest, precision=0 if is_wide else None)
     else:
         raise unsupported(f"dateTrunc of {source} to the unit {unit.lower()!a}")
     return overload._replace(kernel=lambda columns: overload.kernel(columns[1:]))
@@ -204,7 +215,10 @@ def _unix_timestamp(request: Request) -> Overload:
 
 @register("now", 0, any_case="now current_timestamp")
 @register("today", 0, any_case="today curdate current_date")
+@register("yesterday", 0)
 def _now(request: Request) -> Overload:
     local = DateTime(None, None, request.settings.session_timezone)
     now = FixedColumn(local, np.array([request.settings.started_at], local.dtype))
+    if request.name == "yesterday":
+        return Overload.always(FixedColumn(DATE, data_of(convert(now, DATE)) - 1))
     return Overload.always(now if request.name == "now" else convert(now, DATE))

@@ -46,11 +46,7 @@ def _in(request: Request) -> Overload:
     needle = without_wrappers(request.types[0])
     if not (needle == STRING or isinstance(needle, FixedWidth)):
         raise unsupported(f"IN on a value of type {needle}")
-    rows = [without_keys(request.constant(n)) for n in range(1, len(request.types))]
-    if len(rows) == 1 and isinstance(rows[0], ArrayColumn):
-        parts = _members_of_array(without_keys(rows[0].used_items), needle)
-    else:
-        parts = _members(rows, needle)
+    parts = members_as(needle, [request.constant(n) for n in range(1, len(request.types))])
     members = pa.concat_arrays([_keys(each) for each in (needle.empty(), *parts)])
 
     def contains(columns: Sequence[Column]) -> Column:
@@ -63,6 +59,14 @@ def _in(request: Request) -> Overload:
     if isinstance(request.types[0], LowCardinality):
         overload = over_dictionaries(overload, keep=True)
     return overload._replace(kernel=lambda columns: overload.kernel(columns[:1]))
+
+
+def members_as(needle: DataType, constants: Sequence[Column]) -> Iterable[Column]:
+    """The set in parts, as the needle's type. What it can never equal is left out."""
+    rows = list(map(without_keys, constants))
+    if len(rows) == 1 and isinstance(rows[0], ArrayColumn):
+        return _members_of_array(without_keys(rows[0].used_items), needle)
+    return _members(rows, needle)
 
 
 def _among(keys: pa.Array, members: pa.Array) -> Array:
@@ -101,6 +105,8 @@ def _members(rows: Sequence[Column], needle: DataType) -> Iterator[Column]:
             label = bytes_of(row).decode(errors="surrogateescape")
             if label in needle.codes or label.lstrip("+-").isdigit():
                 yield convert(row, needle)
+        elif isinstance(row.type, Integer) and isinstance(needle, Enum):
+            yield convert(row, needle)
         elif row.type == STRING:
             yield read_as(row, needle)
         elif isinstance(needle, Decimal) and row.type == FLOAT64 and needle.precision <= 38:

@@ -115,7 +115,8 @@ def find(name: str) -> Function:
     if function := _FUNCTIONS.get(name) or _IN_ANY_CASE.get(name.lower()):
         return function
     if looks_like_aggregate(name):
-        raise unsupported(f"The aggregate function {name}")
+        hint = " (unlike uniqExact)" if name == "uniq" else ""
+        raise unsupported(f"The aggregate function {name}{hint}")
     known = {each.lower(): each for each in (*_IN_ANY_CASE, *_FUNCTIONS)}
     near = difflib.get_close_matches(name[:100].lower(), known, n=1, cutoff=0.8)
     hint = f". Maybe you meant {known[near[0]]}" if near else ""

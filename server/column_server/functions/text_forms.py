@@ -26,6 +26,8 @@ _PRINTED_BYTES = 32
 """About what a number or a time takes as text, with its offset."""
 _ANY_FLOAT = r"(?i)(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan"
 _DATE = r"[1-9]\d{3}-\d\d-\d\d"
+_OFFSET = r"Z|[-+](0\d|1[0-4])(:?[0-5]\d)?"
+_TIME = rf"{_DATE}([ T]\d\d:\d\d(:\d\d(\.\d{{1,9}})?)?({_OFFSET})?)?"
 
 
 def printed(column: Column) -> Column:
@@ -88,6 +90,10 @@ def parsed(column: Column, target: FixedWidth) -> Column:
         raise unsupported(f"Reading this text as {target} ({str(error)!a})") from None
 
 
+def require_bare_dates(column: Column, target: Date) -> None:
+    _matching(binary_of(column), _DATE, target, Code.CANNOT_PARSE_DATE)
+
+
 def parsed_or_null(column: Column, target: Integer | Float) -> NullableColumn:
     """Under a NULL lies zero."""
     text = binary_of(column)
@@ -135,20 +141,34 @@ def _parse(text: pa.Array, target: FixedWidth) -> Array:
             raise QueryError(Code.ARGUMENT_OUT_OF_BOUND, f"A value is too big for {target}")
         return data_of(target.from_arrow(text.cast(target.arrow_type)))
     if isinstance(target, Date):
-        text = _matching(text, _DATE, target, Code.CANNOT_PARSE_DATE)
+        pattern = rf"{_DATE}([ T]\d\d:\d\d:\d\d(\.\d{{1,9}})?)?"
+        text = _matching(text, pattern, target, Code.CANNOT_PARSE_DATE)
+        text = pc.utf8_slice_codeunits(text, 0, 10)
         days = arrow_data(text.cast(pa.date32()), np.int32)
         return days.clip(0, 0xFFFF) if target == DATE else days
     assert isinstance(target, DateTime)
-    fraction = rf"(\.\d{{1,{target.precision}}})?" if target.precision else ""
-    pattern = rf"{_DATE}([ T]\d\d:\d\d:\d\d{fraction})?"
-    text = _matching(text, pattern, target, Code.NOT_IMPLEMENTED)
-    per_second = 1000 ** ((target.precision + 2) // 3)
-    wall = arrow_data(text.cast(pa.timestamp(target.arrow_type.unit)), np.int64)
-    seconds, rest = np.divmod(wall, per_second)
-    seconds = clock.instants(seconds, target.zone)
+    return _ticks(_matching(text, _TIME, target, Code.NOT_IMPLEMENTED), target)
+
+
+def _ticks(text: pa.Array, target: DateTime) -> Array:
+    """Digits beyond the precision are dropped. Text with no offset is in the type's zone."""
+    if pc.any(pc.match_substring_regex(text, rf"\.\d{{{target.precision + 1}}}")).as_py():
+        excess = rf"(\.\d{{{target.precision}}})\d+" if target.precision else r"()\.\d+"
+        text = pc.replace_substring_regex(text, excess, r"\1")
+    unit, per_second = target.arrow_type.unit, 1000 ** ((target.precision + 2) // 3)
+    has_offset = mask_of(pc.match_substring_regex(text, ":.*[-+Z]"))
+    ticks = np.empty(len(text), np.int64)
+    if has_offset.any():
+        instants = text.filter(has_offset).cast(pa.timestamp(unit, "UTC"))
+        ticks[has_offset] = arrow_data(instants, np.int64)
+        clock.within_calendar(ticks[has_offset] // per_second // clock.DAY)
+    if not has_offset.all():
+        wall = arrow_data(text.filter(~has_offset).cast(pa.timestamp(unit)), np.int64)
+        seconds, rest = np.divmod(wall, per_second)
+        ticks[~has_offset] = clock.instants(seconds, target.zone) * per_second + rest
     if not target.is_64:
-        return seconds.clip(0, 0xFFFFFFFF)
-    ticks: Array = (seconds * per_second + rest) // (per_second // 10**target.precision)
+        return ticks.clip(0, 0xFFFFFFFF)
+    ticks //= per_second // 10**target.precision
     return ticks
 
 

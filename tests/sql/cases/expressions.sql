@@ -80,3 +80,11 @@ SELECT k IN (1, NULL, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34
 SELECT price IN (2, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36), ratio IN (1, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36), kind IN (2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1), flag IN (1, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36) FROM d
 SELECT s IN ('on\x65', 'it''s, \'', '', '20', '21', '22', '23', '24', '25', '26', '27', '28', '29', '30', '31', '32', '33', '34', '35', '36') FROM c
 SELECT day IN ('2024-02-10', '2024-02-11', '2024-02-12', '2024-02-13', '2024-02-14', '2024-02-15', '2024-02-16', '2024-02-17', '2024-02-18', '2024-02-19', '2024-02-20', '2024-02-21', '2024-02-22', '2024-02-23', '2024-02-24', '2024-02-25', '2024-02-26', '2024-02-27', '2024-02-28', '2024-02-29') FROM d
+SELECT k IS TRUE, k IS NOT TRUE, k IS FALSE, k > 1 IS NOT FALSE, NOT k IS TRUE, k + 1 IS TRUE FROM a
+SELECT NULL IS TRUE, NULL IS NOT FALSE, 2 IS TRUE, 1 = 1 IS TRUE, 2 = 2 IS TRUE, 0 = 2 IS FALSE
+SELECT k FROM a WHERE k GLOBAL IN (SELECT k FROM c) AND k GLOBAL NOT IN (2, 77)
+SELECT date_add(day, k + 1, toDate('2024-01-31')), DATESUB(MONTHS, 1, toDate('2024-03-31')) FROM a
+SELECT dateAdd(toDate(1), INTERVAL 1 YEAR), timestamp_sub(toDateTime(9999), INTERVAL 2 HOUR)
+SELECT datediff(day, toDate(1), toDate(40)), DATE_DIFF('month', toDate(1), toDate(40)) FROM (SELECT 'year' AS day)
+SELECT EXTRACT(WEEK FROM toDate('2021-01-03')), DATE_FORMAT(toDate(1), '%d/%m/%Y')
+SELECT toDateTime64(toDecimal64(1700000000123 + number, 3) / 1000, 3) FROM numbers(3)

@@ -15,9 +15,10 @@ SELECT * EXCEPT (k) FROM a -- EXCEPT
 SELECT a.* EXCEPT (k) FROM a -- EXCEPT
 SELECT * REPLACE (1 AS k) FROM a -- REPLACE
 SELECT * APPLY (toString) FROM a -- APPLY
-SELECT 1 GLOBAL IN (1) -- GLOBAL IN
 SELECT (1, 2) -- tuple
-SELECT 1 IS TRUE -- IS
+SELECT 'a' IS TRUE -- isNotDistinctFrom
+SELECT current_date -- CURRENT_DATE without parentheses
+SELECT formatDateTime(now(), '%z') -- %z
 SELECT 1 = 1 < 2 -- chain of comparisons
 SELECT 2 = 2 IN (1) -- chain of comparisons
 SELECT 2 = 2 NOT IN (1) -- chain of comparisons

@@ -211,9 +211,7 @@ def _test(node: exp.Expr, *, negated: bool) -> Node:
     if not isinstance(node, exp.In | exp.Is | exp.Between):
         raise refusal(node)
     if isinstance(node, exp.Is):
-        if not isinstance(node.expression, exp.Null):
-            raise unsupported("IS with anything but NULL")
-        return _apply("isNotNull" if negated or node.args.get("negate") else "isNull", [node.this])
+        return _is(node, negated=negated or bool(node.args.get("negate")))
     if _is_between(node.this):
         raise unsupported("A chain of comparisons without parentheses")
     value = convert(node.this)
@@ -226,7 +224,19 @@ def _test(node: exp.Expr, *, negated: bool) -> Node:
     return Apply("and", (Apply("greaterOrEquals", low), Apply("lessOrEquals", high)))
 
 
+def _is(node: exp.Is, *, negated: bool) -> Node:
+    if isinstance(node.expression, exp.Null):
+        return _apply("isNotNull" if negated else "isNull", [node.this])
+    if not isinstance(node.expression, exp.Boolean):
+        raise unsupported("IS with anything but NULL, TRUE or FALSE")
+    if _is_between(node.this):
+        raise unsupported("A chain of comparisons without parentheses")
+    function = "isDistinctFrom" if negated else "isNotDistinctFrom"
+    return _apply(function, [node.this, node.expression])
+
+
 def _members(node: exp.In) -> Node:
+    node.args.pop("is_global", None)  # Every set is made once, on this node.
     if query := node.args.get("query"):
         allow_only(node, "this", "query")
         return _nested(query)

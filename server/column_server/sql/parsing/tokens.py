@@ -13,6 +13,7 @@ and rewrites literals. ClickHouse names a column after its text, so we need all 
     x IN (1, ...)    x IN (@,('1, ...'))  a long list of literals, which it would be slow to parse
     DATE '...'       @toDate('...')       as ClickHouse names it; EXTRACT and SUBSTRING likewise
     INTERVAL 1 DAY   @toIntervalDay(1)    likewise
+    DATE_ADD(DAY, 1, d)  @plus(d, @toIntervalDay(1))  likewise, and the unit of DATE_DIFF is quoted
     GROUP BY ALL     GROUP BY ALL @       or a SETTINGS that follows would be read as a key
 """
 
@@ -63,6 +64,12 @@ _INTERVALS = {
     unit + plural: f"toInterval{unit.title()}"
     for unit in (*_UNITS, "MILLISECOND", "MICROSECOND", "NANOSECOND")
     for plural in ("", "S")
+}
+_DATE_STEPS = {
+    f"{kind}{joint}{way}": function
+    for kind in ("DATE", "TIMESTAMP")
+    for joint in ("", "_")
+    for way, function in {"ADD": "plus", "SUB": "minus", "DIFF": "dateDiff"}.items()
 }
 _TRIMS = {"BOTH": "trimBoth", "LEADING": "trimLeft", "TRAILING": "trimRight"}
 
@@ -190,7 +197,7 @@ class _Disguiser:
     def _call(self, at: int, end: int) -> Iterator[Token]:
         name, first = self._tokens[at], at + 2
         outermost = {self._kinds[i]: i for i in self._outermost(first, end)}
-        if call := self._call_with_from(at, end, outermost):
+        if call := self._call_with_from(at, end, outermost) or self._call_with_unit(at, end):
             yield from call
             return
         if name.text.lower() == "view":
@@ -227,6 +234,25 @@ class _Disguiser:
                 raise self._unexpected(keyword, "an expression must precede and follow")
             arguments += [stand_in(name, T.COMMA), *self.level(keyword + 1, stop)]
         return _plain_call(name, "substring", arguments)
+
+    def _call_with_unit(self, at: int, end: int) -> list[Token] | None:
+        """DATE_ADD, DATE_SUB and DATE_DIFF, whose first argument may be a bare unit."""
+        name, first = self._tokens[at], at + 2
+        if (function := _DATE_STEPS.get(self._word(at))) is None:
+            return None
+        commas = [each for each in self._outermost(first, end) if self._kinds[each] is T.COMMA]
+        if commas[:1] != [first + 1] or (interval := _INTERVALS.get(self._word(first))) is None:
+            return _plain_call(name, function, self.level(first, end))
+        if len(commas) < 2:
+            raise self._unexpected(first, "two arguments must follow")
+        comma = stand_in(name, T.COMMA)
+        if function == "dateDiff":
+            unit = quote_string(interval.removeprefix("toInterval").lower())
+            arguments = [stand_in(name, T.STRING, unit), comma, *self.level(first + 2, end)]
+        else:
+            step = _plain_call(name, interval, self.level(first + 2, commas[1]))
+            arguments = [*self.level(commas[1] + 1, end), comma, *step]
+        return _plain_call(name, function, arguments)
 
     def _type(self, start: int, stop: int) -> list[Token]:
         """A type's name as a string in parentheses."""
