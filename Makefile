@@ -9,7 +9,9 @@ BUILD_INPUTS := pyproject.toml setup.py $(shell find codec server -name '*.pyx' 
 demo: $(VENV)/installed-polars
 	$(BIN)/python examples/demo.py
 
+# The tests start many processes, which must not each compile the source.
 test: $(VENV)/installed-test
+	$(BIN)/python -m compileall -q codec client server
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/installed-test $(VENV)/installed-lint

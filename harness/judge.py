@@ -11,7 +11,7 @@ from typing import NamedTuple
 import column_client
 from column_codec import Block, read_native
 from harness.clickhouse import ClickHouse, ClickHouseError
-from harness.node import start_node
+from harness.node import fork_node
 from harness.processes import Server
 
 
@@ -75,7 +75,7 @@ def start_judge(
             (folder / f"{table}.native").write_bytes(native)
         else:
             (folder / f"{table}.parquet").write_bytes(clickhouse.http(f"{export} Parquet"))
-    with start_node(folder) as node, column_client.connect(node.url) as connection:
+    with fork_node(folder) as node, column_client.connect(node.url) as connection:
         yield Judge(clickhouse, database, node, connection)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import column_client
 from fixtures import recorder
-from harness.node import start_node
+from harness.node import fork_node
 
 DOCS = Path(__file__).parent.parent / "docs"
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -19,7 +19,7 @@ def fenced(page, language):
 
 @pytest.fixture(scope="module")
 def addresses(clickhouse):
-    with start_node("--demo") as first, start_node("--demo") as second:
+    with fork_node("--demo") as first, fork_node("--demo") as second:
         servers = {"9000": clickhouse, "9001": first, "9002": second}
         yield {f"127.0.0.1:{port}": server.address for port, server in servers.items()}
 
@@ -37,7 +37,7 @@ def test_examples_run(page, addresses, tmp_path, monkeypatch):
 
 def test_the_first_statements_of_writing(tmp_path):
     statements = fenced(DOCS / "writing.md", "sql")[0].splitlines()
-    with start_node("--store", tmp_path) as node, column_client.connect(node.url) as connection:
+    with fork_node("--store", tmp_path) as node, column_client.connect(node.url) as connection:
         for statement in statements:
             connection.execute(statement)
         assert connection.query("SELECT id, toString(day) FROM openings").rows() == [
@@ -49,7 +49,7 @@ def test_the_options_of_a_table(tmp_path):
     [config] = fenced(DOCS / "tables.md", "toml")
     text = "Umsätze\n\npostcode;price;day\n10115;1,5;02.01.2024\n"
     (tmp_path / "sales.csv").write_text(text, encoding="cp1252")
-    with start_node(tmp_path, config=config) as node, column_client.connect(node.url) as connection:
+    with fork_node(tmp_path, config=config) as node, column_client.connect(node.url) as connection:
         result = connection.query("SELECT postcode, price, toString(day) FROM sales")
     assert result.rows() == [("10115", 1.5, "2024-01-02")]
 

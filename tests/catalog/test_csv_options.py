@@ -15,7 +15,7 @@ from column_server.catalog import find_tables
 from column_server.catalog.formats import open_file, text_rows
 from column_server.catalog.formats.options import TableOptions
 from column_server.errors import Code, QueryError
-from harness.node import start_node
+from harness.node import fork_node
 
 CLEAN = "id,name,price,day\n007,Zoë,1234.5,2024-01-02\n008,Ann,-2.25,2024-03-14\n"
 ROWS = [("007", "Zoë", 1234.5, date(2024, 1, 2)), ("008", "Ann", -2.25, date(2024, 3, 14))]
@@ -240,7 +240,7 @@ def test_a_daemon_takes_options_from_its_config(tmp_path):
     config.write_text(
         '[tables."my sales"]\nencoding = "cp1252"\nskip_rows = 1\ndecimal = ","\ndate_order = "dmy"'
     )
-    with start_node(tmp_path, "--config", config) as node, column_client.connect(node.url) as conn:
+    with fork_node(tmp_path, "--config", config) as node, column_client.connect(node.url) as conn:
         for name in "my sales.CSV", "old sales.csv":
             (tmp_path / name).write_bytes(saved)
         with pytest.raises(

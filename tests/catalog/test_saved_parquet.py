@@ -13,7 +13,7 @@ import column_client
 from column_server.catalog.table import Bounds
 from column_server.errors import QueryError
 from harness.clickhouse import ClickHouseError
-from harness.node import start_node
+from harness.node import fork_node
 
 SALES = {
     "n": [1, 2, 3, 4],
@@ -188,7 +188,7 @@ def test_keys_through_a_daemon(tmp_path, cache_size):
         "SELECT sum(b.n) FROM t a JOIN t b ON a.year = b.year WHERE a.n = 3": [(7,)],
     }
     with (
-        start_node(tmp_path, "--config", tmp_path / "config.toml") as node,
+        fork_node(tmp_path, "--config", tmp_path / "config.toml") as node,
         column_client.connect(node.url) as connection,
     ):
         for settings in {}, {"enable_lazy_columns_replication": 0}:

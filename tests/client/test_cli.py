@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from column_codec import read_native
-from harness.node import start_node
+from harness.node import fork_node
 from harness.processes import free_ports, running
 
 COMMAND = [sys.executable, "-m", "column_client"]
@@ -80,7 +80,7 @@ def test_csv_in_a_pipe(clickhouse):
 def test_our_daemon(tmp_path):
     (tmp_path / "t.csv").write_text("k,s\n" + f"1,{'x' * 992}\n" * 100)
     sql = "SELECT a.s AS s FROM t AS a JOIN t AS b ON a.k = b.k"
-    with start_node(tmp_path / "t.csv") as node:
+    with fork_node(tmp_path / "t.csv") as node:
         done = run(node.url, "-q", sql, "-o", tmp_path / "out.jsonl")
     lines = (tmp_path / "out.jsonl").read_text().splitlines()
     assert list(map(json.loads, lines)) == [{"s": "x" * 992}] * 10_000

@@ -16,7 +16,7 @@ import column_client
 from column_client import ConversionError, NetworkError, ServerError, UsageError
 from column_client.dask import read_sql
 from column_server.net.users import hash_password
-from harness.node import start_node
+from harness.node import fork_node, start_node
 from harness.proxy import cutting_proxy, proxy
 
 JOIN = """SELECT o_orderkey, c_name, c_comment FROM orders
@@ -32,7 +32,7 @@ def in_this_process():
 
 @pytest.fixture(scope="module")
 def node():
-    with start_node("--demo") as started:
+    with fork_node("--demo") as started:
         yield started
 
 
@@ -173,7 +173,7 @@ def test_only_the_columns_in_use_are_fetched(url):
 
 
 def test_the_password_is_in_no_key_or_repr():
-    with start_node(config=f"users.ada.password_hash = '{hash_password('hunter2')}'") as guarded:
+    with fork_node(config=f"users.ada.password_hash = '{hash_password('hunter2')}'") as guarded:
         url = f"clickhouse://ada:hunter2@{guarded.address}"
         frame = read_sql(url, NUMBERS, key="n", partitions=2)
         assert len(frame) == 1000

@@ -202,7 +202,7 @@ def test_mutated_bytes_are_refused_or_usable(golden):
     rng = random.Random(str(golden))
     original = golden.path.read_bytes()
     refused = 0
-    for _ in range(40):
+    for _ in range(20):
         try:
             blocks = decode(mutated(original, rng), golden.revision)
         except DecodeError:

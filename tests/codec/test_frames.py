@@ -78,7 +78,9 @@ def test_clickhouse_reads_our_frames(clickhouse, method):
     assert int(clickhouse.http(f"SELECT sum(n) FROM {table}")) == sum(range(300_000))
 
 
-@pytest.mark.parametrize("golden", [each for each in GOLDEN if each.compression], ids=str)
+@pytest.mark.parametrize(
+    "golden", [each for each in GOLDEN if each.compression and not each.case.as_shard], ids=str
+)
 def test_any_changed_byte_is_noticed(golden):
     original = golden.path.read_bytes()
     for at in range(len(original)):

@@ -86,8 +86,11 @@ def test_frames_without_compression_are_the_same_bytes(golden):
     assert b"".join(frames) == golden.path.read_bytes()
 
 
+# This is quadratic, and the revisions in between add no field that the newest lacks.
 @pytest.mark.parametrize(
-    "golden", [it for it in GOLDEN if not it.case.as_shard or it.compression == "LZ4"], ids=str
+    "golden",
+    [it for it in GOLDEN if it.revision in (0, revisions.NEWEST) and not it.case.as_shard],
+    ids=str,
 )
 def test_fails_at_every_truncation_inside_a_block(golden):
     whole_blocks = []

@@ -6,6 +6,7 @@ fail, the rest are still compared, and so is one row for each error code.
 """
 
 import io
+import random
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -620,7 +621,10 @@ def test_answers_as_clickhouse_does(grid, family):
 
 @pytest.mark.parametrize("family", ALWAYS_ANSWERED)
 def test_layout_does_not_change_the_answer(grid, family):
-    assert grid.layout_differences(ALWAYS_ANSWERED[family]) == []
+    cases = ALWAYS_ANSWERED[family]
+    # In a large family, many cases share a kernel.
+    some = random.Random(family).sample(cases, min(len(cases), 400))
+    assert grid.layout_differences(some) == []
 
 
 @pytest.mark.parametrize("family", SOMETIMES_REFUSED)

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import column_client
-from harness.node import start_node
+from harness.node import fork_node, start_node
 from harness.peer import wait_until
 from harness.processes import free_ports
 from harness.proxy import proxy
@@ -26,7 +26,7 @@ def shards(tmp_path_factory):
             pq.write_table(pa.table({"n": range(shard, 1000, 2)}), folder / "t.parquet")
             pq.write_table(pa.table({"n": pa.array([1]).cast(kind)}), folder / "unlike.parquet")
             pq.write_table(pa.table({"n": [shard]}), folder / f"only_{shard}.parquet")
-            nodes.append(stack.enter_context(start_node(folder, "--demo")))
+            nodes.append(stack.enter_context(fork_node(folder, "--demo")))
         yield nodes
 
 
@@ -41,7 +41,7 @@ def front(shards):
         addresses = "{a}"
         query = "SELECT o_orderkey, c_name FROM orders JOIN customer ON o_custkey = c_custkey; "
     """
-    with start_node("--demo", config=config) as node:
+    with fork_node("--demo", config=config) as node:
         yield node
 
 
@@ -155,7 +155,7 @@ def test_a_connection_is_kept_for_later_queries(conn, shards):
 def test_a_kept_connection_to_a_restarted_node_is_replaced(conn):
     (port,) = free_ports(1)
     for _ in range(2):
-        with start_node("--port", port) as node:
+        with fork_node("--port", port) as node:
             assert conn.query(f"SELECT * FROM remote('{node.address}', system.one)").rows() == [
                 (0,)
             ]
@@ -203,10 +203,8 @@ def test_a_cycle_is_refused(clickhouse):
     onward = '[remote_tables.{}]\naddresses = "127.0.0.1:{}"\n'.format
     clickhouse.http(f"CREATE TABLE round (n UInt8) AS remote('127.0.0.1:{a}', default.round)")
     with (
-        start_node(
-            "--port", a, config=onward("loop", b) + onward("round", clickhouse.port)
-        ) as node,
-        start_node("--port", b, config=onward("loop", a)),
+        fork_node("--port", a, config=onward("loop", b) + onward("round", clickhouse.port)) as node,
+        fork_node("--port", b, config=onward("loop", a)),
         column_client.connect(node.url) as conn,
     ):
         assert [failure(conn, f"SELECT * FROM {t}").code for t in ("loop", "round")] == [581, 581]
@@ -228,6 +226,6 @@ def test_bad_addresses(conn, addresses, cause):
 def test_a_remote_table_of_the_config_must_be_at_a_peer():
     with (
         pytest.raises(RuntimeError, match=r"remote table 't' of the config.*not among the peers"),
-        start_node(config='[remote_tables.t]\naddresses = "127.1:1"'),
+        fork_node(config='[remote_tables.t]\naddresses = "127.1:1"'),
     ):
         pass

@@ -8,7 +8,7 @@ import pytest
 import column_client
 from harness.clickhouse import PASSWORD
 from harness.judge import Answer, read_statements, start_judge
-from harness.node import start_node
+from harness.node import fork_node
 
 HERE = Path(__file__).parent
 KEYS = "n u maybe f s label code price wide day old at tokyo fine kind flag id".split()  # noqa: SIM905
@@ -22,7 +22,7 @@ def judge(clickhouse, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def near(judge):
-    with start_node() as node, column_client.connect(node.url) as connection:
+    with fork_node() as node, column_client.connect(node.url) as connection:
         yield replace(judge, node=node, connection=connection)
 
 

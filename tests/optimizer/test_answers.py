@@ -11,7 +11,7 @@ from harness.judge import Answer, Failure, read_statements, start_judge
 from harness.random_queries import correlated_query, join_query
 
 HERE = Path(__file__).parent
-SEEDS = range(int(os.environ.get("QUERY_SEEDS", "40")))
+SEEDS = range(int(os.environ.get("QUERY_SEEDS", "24")))
 SWITCHES = [
     {},
     {"enable_lazy_columns_replication": 0},

@@ -4,7 +4,7 @@ import pytest
 
 import column_client
 from harness import tpch
-from harness.node import start_node
+from harness.node import fork_node
 
 
 @pytest.fixture(scope="session")
@@ -27,13 +27,13 @@ def node(tpch_files, tmp_path_factory):
         table = pa.table(columns)
         required = pa.schema(field.with_nullable(False) for field in table.schema)
         pq.write_table(table.cast(required), directory / f"{name}.parquet")
-    with start_node(tpch_files, directory) as started:
+    with fork_node(tpch_files, directory) as started:
         yield started
 
 
 @pytest.fixture(scope="session")
 def relay():
-    with start_node() as started:
+    with fork_node() as started:
         yield started
 
 

@@ -15,7 +15,7 @@ from column_server.catalog.remote.peers import Peers
 from column_server.errors import QueryError
 from column_server.net.users import hash_password
 from column_server.redaction import redacted
-from harness.node import start_node
+from harness.node import fork_node, start_node
 from harness.peer import Peer, wait_until
 
 SECRET = "hunter2-é"
@@ -47,7 +47,7 @@ def guarded(tmp_path_factory):
         reader = {{ password_hash = '{made}' }}
         writer = {{ password_hash = '{made}', writes = true }}"""
     store = tmp_path_factory.mktemp("store")
-    with start_node("--demo", "--store", store, config=config) as node:
+    with fork_node("--demo", "--store", store, config=config) as node:
         yield node
 
 
@@ -59,7 +59,7 @@ def encrypted(tmp_path_factory):
     config = f"""
         users.reader.password_hash = '{hash_password("tls-secret")}'
         tls = {{ cert_file = '{folder / "own"}', key_file = '{folder / "own"}' }}"""
-    with start_node("--demo", config=config) as node:
+    with fork_node("--demo", config=config) as node:
         yield node, ca_file, f"clickhouses://reader:tls-secret@{node.address}?ca_file={ca_file}"
 
 
@@ -120,7 +120,7 @@ def test_tls_serves_our_client_and_anothers(encrypted):
 def test_peers_get_the_credentials_of_the_config(encrypted, guarded):
     secure, _, url = encrypted
     config = f"peers = ['{url}', 'clickhouse://reader:{SECRET}@{guarded.address}']"
-    with start_node(config=config) as relay, connect(relay.url) as conn:
+    with fork_node(config=config) as relay, connect(relay.url) as conn:
         for call in [f"remote('{guarded.address}'", f"remoteSecure('{secure.address}'"]:
             assert conn.query(f"SELECT count() FROM {call}, nation)").rows() == [(12,)]
         assert code_of(conn, f"SELECT * FROM remoteSecure('{guarded.address}', nation)") == 491
@@ -221,7 +221,7 @@ def test_other_text_is_shown_as_it_is():
 
 def test_a_client_cannot_forge_a_log_line():
     forged = "x' user='root'\n2030-01-01 INFO query \x1b[2J\u2028\r"
-    with start_node() as node:
+    with fork_node() as node:
         with Peer(node) as peer:
             peer.ask(f"SELECT `{forged}`", forged)
             peer.hear_the_end()
@@ -255,5 +255,5 @@ def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
     (folder / "served").mkdir()
     (folder / "outside.csv").write_text("a\n1\n")
-    with start_node(folder / "served") as node:
+    with fork_node(folder / "served") as node:
         yield node, folder / "outside.csv"

@@ -8,7 +8,7 @@ import pytest
 
 import column_client
 from harness.clickhouse import ClickHouseError, start_clickhouse
-from harness.node import start_node
+from harness.node import fork_node
 
 LINES = Path(__file__).with_name("coordinator_cases.sql").read_text().splitlines()
 CASES = [line for line in LINES if line and not line.startswith("--")]
@@ -39,7 +39,7 @@ def shards(clickhouse, tmp_path_factory):
                 data = clickhouse.http(f"{sql} FORMAT Native")
                 (directory / f"{name}.native").write_bytes(data or _no_rows(clickhouse, sql))
             config = "[limits]\nmax_external_table_bytes = 4_000_000"
-            nodes.append(stack.enter_context(start_node(directory, config=config)))
+            nodes.append(stack.enter_context(fork_node(directory, config=config)))
         yield nodes
 
 

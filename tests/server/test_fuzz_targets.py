@@ -10,7 +10,7 @@ from column_server.errors import Code, QueryError
 from column_server.settings import Settings
 from fuzz import packets, statements
 from harness import tpch
-from harness.node import start_node
+from harness.node import fork_node
 
 
 def test_the_packet_target_reads_whole_conversations():
@@ -55,7 +55,7 @@ def test_the_sql_target_notices_an_internal_error(monkeypatch, fault):
 
 
 def test_text_that_is_not_utf_8_is_listed_as_its_bytes(tmp_path):
-    with start_node("--store", tmp_path) as node, column_client.connect(node.url) as conn:
+    with fork_node("--store", tmp_path) as node, column_client.connect(node.url) as conn:
         assert conn.query(r"DESC SELECT '\xff'")["name"][0] == b"'\xff'"
         running = conn.query("SELECT query_id FROM system.processes", query_id="\udcff")
         assert running.rows() == [(r"\xff",)]

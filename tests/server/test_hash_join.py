@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import column_client
-from harness.node import start_node
+from harness.node import fork_node
 
 KEYS = ["dense", "sparse", "text", "maybe", "tiny, dense", "text, sparse, maybe", "own", "own_text"]
 
@@ -38,7 +38,7 @@ def joins(clickhouse, tmp_path_factory):
             f"CREATE TABLE joins.{name} ENGINE = Memory AS SELECT * FROM file('{path}')"
         )
     with (
-        start_node(directory) as node,
+        fork_node(directory) as node,
         column_client.connect(node.url) as ours,
         column_client.connect(f"{clickhouse.url}/joins") as theirs,
     ):

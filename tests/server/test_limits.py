@@ -12,7 +12,7 @@ from column_codec.protocol.channel import Channel
 from column_codec.protocol.client_packets import Cancel, Ping
 from column_codec.protocol.server_packets import EndOfStream, Pong, ServerHello
 from column_codec.reader import drive
-from harness.node import start_node
+from harness.node import fork_node
 from harness.peer import Peer, wait_until
 
 SPIN = "SELECT sum(number) FROM numbers(1000000000000000)"
@@ -21,7 +21,7 @@ FLOOD = "SELECT number FROM numbers(1000000000000000)"
 
 def limited(*arguments, **limits):
     lines = [f"{name} = {value}" for name, value in limits.items()]
-    return start_node(*arguments, config="\n".join(["[limits]", *lines]))
+    return fork_node(*arguments, config="\n".join(["[limits]", *lines]))
 
 
 def code_of(conn, sql, **settings):
@@ -170,7 +170,7 @@ def test_a_query_that_waits_for_a_peers_greeting_can_be_killed():
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"127.0.0.1:{silent.getsockname()[1]}"
         config = f"peers = ['clickhouse://{address}?connect_timeout=1000']"
-        with start_node(config=config) as node, Peer(node) as peer, connect(node.url) as conn:
+        with fork_node(config=config) as node, Peer(node) as peer, connect(node.url) as conn:
             peer.ask(f"SELECT * FROM remote('{address}', t)", "waiting")
             with silent.accept()[0]:
                 conn.query("KILL QUERY WHERE query_id = 'waiting' SYNC")

@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from column_client import NetworkError, ServerError, connect
 from column_codec.protocol.server_packets import EndOfStream
-from harness.node import start_node
+from harness.node import fork_node, start_node
 from harness.peer import Peer
 
 COMMAND = str(Path(sys.executable).with_name("column-server"))
@@ -44,11 +44,15 @@ def test_start_up_errors_take_one_line(relay, tmp_path, arguments, config, cause
     def filled(text):
         return text.replace("{port}", str(relay.port)).replace("{folder}", str(tmp_path))
 
-    (tmp_path / "config.toml").write_text(filled(config))
-    command = [COMMAND, "--port", "0", "--config", tmp_path / "config.toml"]
-    ended = subprocess.run([*command, *map(filled, arguments)], capture_output=True, text=True)
+    with pytest.raises(RuntimeError, match="did not start") as caught:
+        fork_node(*map(filled, arguments), config=filled(config)).__enter__()
+    told = str(caught.value)
+    assert told.count("\n") == 1 and cause in told and "hunter2" not in told
+
+
+def test_the_command_fails_on_a_start_up_error(relay):
+    ended = subprocess.run([COMMAND, "--port", str(relay.port)], capture_output=True, text=True)
     assert (ended.returncode, ended.stdout, ended.stderr.count("\n")) == (1, "", 1)
-    assert cause in ended.stderr and "hunter2" not in ended.stderr
 
 
 def test_sigterm_lets_a_running_query_finish():
@@ -118,7 +122,7 @@ def test_system_tables(tmp_path):
     (tmp_path / "files").mkdir()
     (tmp_path / "files" / "bad.parquet").write_text("not Parquet")
     (tmp_path / "files" / "good.csv").write_text("n,s\n1,a\n")
-    with start_node(tmp_path / "files", "--store", tmp_path / "store") as node:
+    with fork_node(tmp_path / "files", "--store", tmp_path / "store") as node:
         conn = connect(node.url)
         conn.execute("CREATE TABLE kept AS SELECT 1 AS x")
         own = "WHERE database = 'default'"

@@ -1,8 +1,5 @@
 """remote(), reading from our node and from real ClickHouse."""
 
-import os
-import signal
-
 import pytest
 
 import column_client
@@ -105,5 +102,5 @@ def test_a_node_stops_while_it_waits_for_another(clickhouse):
     with start_node() as node, column_client.connect(node.url) as conn:
         blocks = conn.stream(slow(clickhouse, "stopped"))
         next(blocks)
-        os.kill(node.pid, signal.SIGTERM)
-        assert os.waitid(os.P_PID, node.pid, os.WEXITED | os.WNOWAIT).si_status == 0
+        node.process.terminate()
+        assert node.process.wait() == 0

@@ -18,7 +18,7 @@ from column_server.sql import bind_statement, is_write
 from column_server.store import Store
 from harness.clickhouse import ClickHouseError
 from harness.judge import Judge, read_statements
-from harness.node import start_node
+from harness.node import fork_node
 
 DATABASE = "judged_writes"
 
@@ -40,7 +40,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def node(folder):
-    with start_node(folder / "served.csv", "--store", folder / "store") as node:
+    with fork_node(folder / "served.csv", "--store", folder / "store") as node:
         yield node
 
 

@@ -12,7 +12,7 @@ from column_server.catalog import Catalog
 from column_server.errors import Code, QueryError
 from column_server.settings import Settings
 from column_server.sql import bind_query
-from harness.node import start_node
+from harness.node import fork_node
 
 AWKWARD = "it's ''\\ \\N \t\n {v:UInt8} -- ') é"
 VALUES = [
@@ -52,7 +52,7 @@ VALUES = [
 
 @pytest.fixture(scope="module")
 def node():
-    with start_node() as node:
+    with fork_node() as node:
         yield node
 
 
