@@ -23,6 +23,7 @@ from column_client.result import Result
 from column_client.session import Session
 from column_client.settings import encode_setting, refuse_binary_types
 from column_codec import Block, Error, revisions
+from column_codec.columns import lazy
 from column_codec.protocol.block_packets import Data
 from column_codec.protocol.records import Setting
 
@@ -66,10 +67,10 @@ class Core:
     async def query(self, request: Request, *, keep_rows: bool = True) -> Result:
         reply = await self.start(request)
         try:
-            blocks = []
+            blocks: list[Block] = []
             while block := await self.next_block(reply):
                 if keep_rows:
-                    blocks.append(block)
+                    blocks.append(_following(blocks[-1], block) if blocks else block)
             return Result(reply, blocks)
         finally:
             await self.finish(reply)
@@ -314,3 +315,7 @@ class Core:
         # A forked child only forgets the socket: its parent is still using it.
         if session is not None and self._process == os.getpid():
             session.link.close()
+
+
+def _following(last: Block, block: Block) -> Block:
+    return Block(block.names, lazy.sharing_sources(block.columns, last.columns), len(block))

@@ -119,7 +119,7 @@ class ResultColumn:
         return numpy.to_array(self._chunks)
 
     def map(self, function: Callable[[Any], Any], type: str | None = None) -> Column:
-        """See `column_codec.Column.map`. A source row is mapped once for each block that has it."""
+        """See `column_codec.Column.map`. A source row is mapped at most once for each block."""
         (whole,) = lazy.stack([[chunk] for chunk in self._chunks])
         return whole.map(function, type)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from column_codec.columns import Index
-from column_codec.columns.index import extremes
+from column_codec.columns.index import extremes, walks_every_row
 
 WIDTHS = [(1, 1), (255, 1), (256, 2), (65_535, 2), (65_536, 4), (2**32 - 1, 4), (2**32, 8)]
 
@@ -110,3 +110,18 @@ def test_extremes(dtype, rows):
 def test_the_used_rows_of_a_long_index(start, end, used):
     index = Index.checked([*start, *[0] * 1000, end], 3)
     assert index.used_rows().positions.tolist() == used
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "u4", "u8"])
+def test_a_walk_has_no_gap_and_no_step_back(dtype):
+    walk = np.repeat(np.arange(200, dtype=dtype), 3)
+    assert walks_every_row(walk, 200)
+    assert not walks_every_row(walk, 201)
+    assert not walks_every_row(walk[3:], 200)
+    assert not walks_every_row(walk[walk != 150], 200)
+    for at in range(1, len(walk) - 1):
+        assert not walks_every_row(np.insert(walk, at, 255), 200)
+
+
+def test_a_walk_does_not_wrap_around():
+    assert not walks_every_row(np.arange(266).astype("u1"), 10)

@@ -38,6 +38,9 @@ UNREAD = {
     "filtered": f"SELECT * FROM (SELECT number, repeat(toString(number), 300) AS s FROM {ENDLESS}) "
     "WHERE cityHash64(s) % 3 > 0 LIMIT 1000000000",
     "join": f"SELECT number, s FROM {ENDLESS} AS a JOIN {WIDE_BUILD} AS b ON number % 10 = k % 10",
+    "held back": f"SELECT number, s FROM {ENDLESS} AS a JOIN (SELECT number AS k, "
+    "leftPad(toString(number), 500) AS s FROM numbers(40000)) AS b "
+    "ON cityHash64(number) % 40000 = k",
     "many columns": f"SELECT {', '.join(f'cityHash64(number, {n})' for n in range(200))} "
     f"FROM {ENDLESS}",
 }
@@ -114,6 +117,7 @@ def wait_until_idle(node):
         ("filtered", "none", True),
         ("join", "none", True),
         ("join", "lz4", False),
+        ("held back", "none", True),
         ("many columns", "lz4", True),
     ],
 )

@@ -18,6 +18,9 @@ def first_decrease(offsets: Array) -> int:
     """The first row that ends before it starts, or -1. `offsets[0]` is not negative."""
 
 def longest_run(offsets: Array) -> int: ...
+def never_jumps(positions: Array) -> bool:
+    """Whether each position is the one before it, or one more."""
+
 def mark(positions: Array, first: int, seen: Array) -> None:
     """Set `seen[position - first]` for every position."""
 

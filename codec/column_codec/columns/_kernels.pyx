@@ -143,6 +143,25 @@ def extremes(const integer_t[::1] values):
     return ends[0], ends[1]
 
 
+cdef Wide _find_jumps(const position_t *positions, Py_ssize_t rows, bint *found) noexcept nogil:
+    cdef Py_ssize_t row
+    cdef position_t jumps = 0
+    for row in range(1, rows):
+        jumps |= positions[row] < positions[row - 1]
+        jumps |= <position_t>(positions[row] - positions[row - 1]) >> 1
+    found[0] = jumps != 0
+
+
+def never_jumps(const position_t[::1] positions):
+    cdef bint found = False
+    with nogil:
+        # The start alone tells most indexes that are in no order.
+        _find_jumps(&positions[0], min(positions.shape[0], 256), &found)
+        if not found:
+            _find_jumps(&positions[0], positions.shape[0], &found)
+    return not found
+
+
 def mark(const position_t[::1] positions, uint64_t first, uint8_t[::1] seen):
     cdef Py_ssize_t row
     cdef const position_t *source = &positions[0]

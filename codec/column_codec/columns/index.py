@@ -27,6 +27,13 @@ def extremes(integers: Array) -> tuple[int, int]:
     return _kernels.extremes(integers)
 
 
+def walks_every_row(positions: Array, source_rows: int) -> bool:
+    """Whether they go through the rows in order and skip none, as a probe side's do."""
+    if not len(positions) or (int(positions[0]), int(positions[-1])) != (0, source_rows - 1):
+        return False
+    return _kernels.never_jumps(positions)
+
+
 class Index:
     """Unsigned `positions`, each below `source_rows`. Immutable, and shared by identity.
 

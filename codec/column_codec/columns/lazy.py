@@ -7,11 +7,17 @@ does that here, because an `Index` hashes by identity.
 from collections.abc import Sequence
 from functools import cache
 
+import numpy as np
+
+from column_codec.columns import _kernels
 from column_codec.columns.base import Column, concatenate
 from column_codec.columns.constant import ConstantColumn
 from column_codec.columns.index import Index, position_dtype
+from column_codec.columns.nullable import NullableColumn
 from column_codec.columns.replicated import ReplicatedColumn
 from column_codec.columns.sparse import SparseColumn
+from column_codec.columns.string import StringColumn
+from column_codec.memory import Array
 
 
 def take(columns: Sequence[Column], rows: Index) -> list[Column]:
@@ -65,6 +71,35 @@ def _pays(column: ReplicatedColumn) -> bool:
         return False
     saved = (len(column) - len(nested)) * nested.nbytes / len(nested)
     return saved > len(column) * position_dtype(len(nested)).itemsize
+
+
+def sharing_sources(columns: Sequence[Column], earlier: Sequence[Column]) -> list[Column]:
+    """The same columns, with an earlier block's source strings wherever those are equal.
+
+    Every block of a join with a small table carries all of that table.
+    """
+    return [
+        ReplicatedColumn(old.nested, new.index)
+        if isinstance(new, ReplicatedColumn)
+        and isinstance(old, ReplicatedColumn)
+        and _same_strings(new.nested, old.nested)
+        else new
+        for new, old in zip(columns, earlier, strict=True)
+    ]
+
+
+def _same_strings(some: Column, others: Column) -> bool:
+    if len(some) != len(others) or some.type != others.type:
+        return False
+    if isinstance(some, NullableColumn) and isinstance(others, NullableColumn):
+        return _same_bytes(some.nulls, others.nulls) and _same_strings(some.values, others.values)
+    if isinstance(some, StringColumn) and isinstance(others, StringColumn):
+        return _same_bytes(some.offsets, others.offsets) and _same_bytes(some.chars, others.chars)
+    return False
+
+
+def _same_bytes(some: Array, others: Array) -> bool:
+    return _kernels.same_bytes(some.view(np.uint8), others.view(np.uint8))
 
 
 def merge(parts: Sequence[Column]) -> ReplicatedColumn:

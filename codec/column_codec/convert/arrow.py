@@ -14,12 +14,13 @@ from column_codec.types.strings import NotTextError
 
 
 class Exporter:
-    """Converts the columns of one table, so that a shared index is converted once."""
+    """Converts the columns of one table, so that a shared index or source is converted once."""
 
     def __init__(self, flat: bool, binary: bool) -> None:
         self._flat = flat
         self._binary = binary
         self._indices = cache(lambda index: _indices(index.positions))
+        self._distinct = cache(distinct)
 
     def __call__(self, chunks: list[Column]) -> pa.ChunkedArray:
         export = self._dictionary if not self._flat and categories.is_indexed(chunks) else plain
@@ -33,7 +34,7 @@ class Exporter:
     def _dictionary(self, column: Column, binary: bool) -> pa.Array:
         """Arrow allows repeats and nulls in a dictionary. Its group_by and to_pandas do not."""
         values, index = categories.split(column)
-        values, codes = distinct(values)
+        values, codes = self._distinct(values)
         if codes is not None:
             index = codes if index is None else codes.take(index)
         elif index is None:

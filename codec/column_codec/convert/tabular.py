@@ -41,10 +41,10 @@ class Tabular(ABC):
 
     @property
     def nbytes(self) -> int:
-        """The memory held, counting a shared index once."""
+        """The memory held, counting a shared index or source once."""
         chunks = [chunk for n in range(len(self.names)) for chunk in self._chunks(n)]
         indexes = {chunk.index for chunk in chunks if isinstance(chunk, ReplicatedColumn)}
-        values = [c.nested if isinstance(c, ReplicatedColumn) else c for c in chunks]
+        values = {c.nested if isinstance(c, ReplicatedColumn) else c for c in chunks}
         return sum(each.nbytes for each in values) + sum(each.positions.nbytes for each in indexes)
 
     def __contains__(self, name: object) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from column_codec.columns import Column, Index, ReplicatedColumn
+from column_codec.columns.index import walks_every_row
 from column_codec.errors import DecodeError
 from column_codec.memory import Array
 from column_codec.reader import Decoder, Reader
@@ -24,9 +25,10 @@ class SharedIndexes:
         known = self._by_sample.get(key)
         if known is not None and known.has_positions(positions):
             return known
-        if len(positions) and (highest := positions.max()) >= nested_rows:
+        is_walk = walks_every_row(positions, nested_rows)
+        if len(positions) and not is_walk and (highest := positions.max()) >= nested_rows:
             raise DecodeError(f"index {highest} is past the {nested_rows} nested rows")
-        index = self._by_sample[key] = Index(positions, nested_rows)
+        index = self._by_sample[key] = Index(positions, nested_rows, uses_every_row=is_walk)
         return index
 
 

@@ -1,0 +1,61 @@
+"""A large build side, met at random, is sent about once, whatever the number of blocks."""
+
+import numpy as np
+import pytest
+
+import column_client
+
+PEOPLE, PERSON_BYTES, VISITS = 60_000, 600, 2_200_000
+WITH = f"""WITH people AS (
+        SELECT number AS k, leftPad(toString(number), {PERSON_BYTES}) AS text,
+            nullIf(toString(number % 9), '3') AS tag FROM numbers({PEOPLE})),
+    visits AS (
+        SELECT number AS id, cityHash64(number) % {PEOPLE + 500} AS k FROM numbers({VISITS}))"""
+JOINS = {
+    "plain": f"{WITH} SELECT id, text FROM visits JOIN people USING k",
+    "only the build side": f"{WITH} SELECT tag, text FROM visits JOIN people USING k",
+    "padded": f"{WITH} SELECT text, id, 'x' AS c, tag FROM visits LEFT JOIN people USING k",
+    "one hot key": f"{WITH} SELECT id, text FROM visits AS v JOIN people AS p "
+    "ON if(id % 3 > 0, 7, v.k) = p.k",
+    "several windows": f"{WITH} SELECT id, toString(id) AS s, text, id * 3 AS t "
+    "FROM visits JOIN people USING k",
+    "a second source": f"{WITH} SELECT id, text, name FROM visits JOIN people USING k JOIN "
+    "(SELECT number AS n, toString(number) AS name FROM numbers(9)) AS names ON id % 9 = n",
+}
+
+
+@pytest.fixture
+def conn(relay):
+    with column_client.connect(relay.url) as connection:
+        yield connection
+
+
+@pytest.mark.parametrize("name", JOINS)
+def test_the_rows_are_those_of_clickhouse(relay, clickhouse, name):
+    digest = "SELECT count(), sum(cityHash64(toString(tuple(* EXCEPT text)), cityHash64(text)))"
+    ours = f"SELECT * FROM remote('{relay.address}', view({JOINS[name]}))"
+    assert clickhouse.http(f"{digest} FROM ({ours})") == clickhouse.http(
+        f"{digest} FROM ({JOINS[name]})"
+    )
+
+
+@pytest.mark.parametrize("name", ["plain", "one hot key"])
+def test_each_source_row_is_sent_once(conn, name):
+    result = conn.query(JOINS[name])
+    assert len(result.blocks) > 1
+    assert sum(len(block["text"].nested) for block in result.blocks) <= PEOPLE
+    assert result.stats.wire_bytes < 1.05 * (PEOPLE * PERSON_BYTES + VISITS * 10)
+
+
+def test_an_order_is_kept(conn):
+    ordered = f"{WITH} SELECT id, text FROM visits JOIN people USING k WHERE id < 2e5 ORDER BY id"
+    assert np.all(np.diff(conn.query(ordered)["id"].to_numpy().astype(np.int64)) > 0)
+
+
+def test_blocks_share_a_small_source_in_the_client(conn):
+    few = "(SELECT * FROM people WHERE k < 100) AS p ON v.k % 100 = p.k"
+    result = conn.query(f"{WITH} SELECT id, text, tag FROM visits AS v JOIN {few}")
+    assert len(result.blocks) > 1
+    for name in "text", "tag":
+        assert len({id(block[name].nested) for block in result.blocks}) == 1
+    assert result.nbytes < VISITS * 9 + 100 * 2 * PERSON_BYTES
