@@ -34,7 +34,6 @@ exit codes: 0 success, 1 a query failed, 2 bad usage, 3 no connection,
 
 
 class Exit(IntEnum):
-    SUCCESS = 0
     QUERY = 1
     USAGE = 2
     CONNECTION = 3

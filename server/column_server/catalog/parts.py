@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from column_codec import Block, Column, Error
+from column_codec.quoting import printable
 from column_server import cancellation
 from column_server.catalog.formats import DataFile, common_schema, open_file
 from column_server.catalog.formats.options import TableOptions
@@ -175,6 +176,6 @@ def blaming(path: Path) -> Iterator[None]:
         cancellation.check()
         cause = getattr(error, "strerror", None) or str(error).strip()
         # Arrow's messages can quote the file's own bytes.
-        shown = "".join(char if char.isprintable() else repr(char)[1:-1] for char in cause[:500])
+        shown = printable(cause[:500])
         code = Code.MEMORY_LIMIT_EXCEEDED if isinstance(error, MemoryError) else Code.INCORRECT_DATA
         raise QueryError(code, f"cannot read {str(path)!r}: {shown}") from error
