@@ -1,4 +1,4 @@
-"""The manual's examples run, and its bytes are ClickHouse's."""
+"""The manual's examples run, its links lead somewhere, and its bytes are ClickHouse's."""
 
 import re
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import column_client
+from column_server.config import load_config
 from fixtures import recorder
 from harness.node import fork_node
 
@@ -15,6 +16,15 @@ PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
 
 def fenced(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def readdressed(example, addresses):
+    return re.sub(r"127\.0\.0\.1:900\d", lambda match: addresses[match[0]], example)
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +41,26 @@ def test_examples_run(page, addresses, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     scope = {}
     for example in fenced(page, "python"):
-        source = re.sub(r"127\.0\.0\.1:900\d", lambda match: addresses[match[0]], example)
-        exec(compile(source, page.name, "exec"), scope)
+        exec(compile(readdressed(example, addresses), page.name, "exec"), scope)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_resolve(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def test_configs_load(tmp_path):
+    for config in (each for page in PAGES for each in fenced(page, "toml")):
+        (tmp_path / "config.toml").write_text(config)
+        load_config(tmp_path / "config.toml")
+
+
+def test_the_subquery_that_leaves_an_aggregate_to_clickhouse(clickhouse, addresses):
+    sql = readdressed(fenced(DOCS / "nodes.md", "sql")[-1], addresses)
+    assert clickhouse.http(sql) == b"20000\n"
 
 
 def test_the_first_statements_of_writing(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 MANUAL = "\n".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
-CODE_IN_THE_MANUAL = " ".join(re.findall(r"```.*?```|`[^`]+`", MANUAL, re.DOTALL))
+CODE_IN_THE_MANUAL = " ".join(code for _, code in re.findall(r"(`+)(.+?)\1", MANUAL, re.DOTALL))
 DOCUMENTED = set(re.findall(r"\w+", CODE_IN_THE_MANUAL))
 
 
