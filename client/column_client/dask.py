@@ -23,14 +23,14 @@ from column_client.statements import COMMENT, find_in_code, session_zone
 from column_codec import Block, Column, ConversionError, Error
 from column_codec.columns import Index, ReplicatedColumn
 from column_codec.convert import ingest, pandas
+from column_codec.convert.display import value_type
 from column_codec.errors import in_column
 from column_codec.quoting import as_utf8, quote_name
 from column_codec.types import DataType
+from column_codec.types.aggregates import Aggregate
 from column_codec.types.dates import Date
 from column_codec.types.datetimes import DateTime
 from column_codec.types.decimals import Decimal
-from column_codec.types.low_cardinality import LowCardinality
-from column_codec.types.nullable import Nullable
 from column_codec.types.numbers import Float, Integer
 from column_codec.types.strings import String
 
@@ -219,10 +219,8 @@ class _Key:
     def __init__(self, name: str, data_type: DataType) -> None:
         self._name = name
         self._sql = quote_name(name)
-        self._type = data_type.storage
-        while isinstance(self._type, LowCardinality | Nullable):
-            self._type = self._type.inner.storage
-        if not isinstance(self._type, _KEY_TYPES):
+        self._type = value_type(data_type)
+        if isinstance(data_type, Aggregate) or not isinstance(self._type, _KEY_TYPES):
             raise UsageError(
                 f"the key must be a number, a date, a time or a String, and {name!r} is {data_type}"
             )

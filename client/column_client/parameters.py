@@ -20,6 +20,7 @@ import pyarrow as pa
 from column_client.errors import UsageError
 from column_client.statements import find_in_code, session_zone
 from column_codec import ConversionError, DecodeError
+from column_codec.convert.display import value_type
 from column_codec.convert.infer import type_of_values
 from column_codec.protocol.records import CUSTOM, Setting
 from column_codec.quoting import quote_string
@@ -146,7 +147,7 @@ def _text(value: Any, type_name: str, zone: str, sql: str) -> str:
         _require_no_repeated_hour(value, zones)
     if literal == _NULL:
         return r"\N"
-    if literal.startswith("-0.") and isinstance(inner := _unwrapped(data_type), DateTime):
+    if literal.startswith("-0.") and isinstance(inner := value_type(data_type), DateTime):
         return _last_second_of_1969(literal, inner, sql)
     return literal[1:-1] if literal.startswith("'") else literal
 
@@ -164,12 +165,6 @@ def _require_no_repeated_hour(value: Any, zones: Set[str]) -> None:
         local = (value.astimezone(load_zone(zone)) if value.tzinfo else value for zone in zones)
         if any(each.fold for each in local):
             raise ConversionError("beside JSON or Variant, the server misreads a repeated hour")
-
-
-def _unwrapped(data_type: DataType) -> DataType:
-    while isinstance(data_type, Nullable | LowCardinality | Alias):
-        (data_type,) = data_type.parts
-    return data_type
 
 
 def _last_second_of_1969(seconds: str, data_type: DateTime, sql: str) -> str:

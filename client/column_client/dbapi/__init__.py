@@ -28,9 +28,8 @@ from column_client.dbapi.errors import (
 )
 from column_client.options import ConnectArguments
 from column_codec import Block
+from column_codec.convert.display import value_type
 from column_codec.types import DataType, parse_type
-from column_codec.types.low_cardinality import LowCardinality
-from column_codec.types.nullable import Nullable
 
 __all__ = [
     "BINARY",
@@ -117,9 +116,7 @@ class _Description(NamedTuple):
 
 
 def _describe(name: str, data_type: DataType) -> _Description:
-    inner = data_type
-    while isinstance(inner, Nullable | LowCardinality):
-        inner = inner.inner
+    inner = value_type(data_type)
     precision, scale = getattr(inner, "precision", None), getattr(inner, "scale", None)
     return _Description(name, data_type.name, None, None, precision, scale, data_type.holds_nulls)
 
