@@ -1,13 +1,17 @@
 """The manual's examples run, its links lead somewhere, and its bytes are ClickHouse's."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 
 import column_client
+from column_client.cli import command
+from column_server import cli
 from column_server.config import load_config
 from fixtures import recorder
+from harness.clickhouse import start_clickhouse
 from harness.node import fork_node
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -56,6 +60,25 @@ def test_configs_load(tmp_path):
     for config in (each for page in PAGES for each in fenced(page, "toml")):
         (tmp_path / "config.toml").write_text(config)
         load_config(tmp_path / "config.toml")
+
+
+def test_command_lines_parse():
+    parsers = {"column-server": cli._parser(), "column-client": command._parser()}
+    shell = "".join(each for page in PAGES for each in fenced(page, "sh"))
+    # A synopsis has brackets, and the rest belongs to the shell.
+    lines = re.findall(r"^(column-\w+) (?!\[)([^&<|#\n]*)", shell, re.MULTILINE)
+    assert {name for name, _ in lines} == set(parsers)
+    for name, arguments in lines:
+        parsers[name].parse_args(shlex.split(arguments))
+
+
+def test_the_distributed_table(addresses):
+    page = DOCS / "nodes.md"
+    ports = {old.partition(":")[2]: new.partition(":")[2] for old, new in addresses.items()}
+    config = re.sub(r"900\d", lambda match: ports[match[0]], fenced(page, "xml")[0])
+    with start_clickhouse(config) as coordinator:
+        coordinator.http(fenced(page, "sql")[0])
+        assert coordinator.http("SELECT count() FROM all_orders") == b"2000000\n"
 
 
 def test_the_subquery_that_leaves_an_aggregate_to_clickhouse(clickhouse, addresses):
