@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,9 +17,16 @@ JOIN = """SELECT o_orderkey, o_orderdate, c_name, c_address, c_comment
 def node(*arguments: str) -> Iterator[str]:
     """Runs `column-server --port 0 ...` and yields its address."""
     command = [sys.executable, "-m", "column_server", "--port", "0", *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with (
+        tempfile.TemporaryFile("w+") as log,  # A line for each query would bury the demo's own.
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as process,
+    ):
         try:
-            yield process.stdout.readline().removeprefix("listening on ").strip()
+            if not (line := process.stdout.readline()):
+                process.wait()
+                log.seek(0)
+                sys.exit(log.read())
+            yield line.removeprefix("listening on ").strip()
         finally:
             process.terminate()
 
