@@ -1,9 +1,14 @@
 """A large build side, met at random, is sent about once, whatever the number of blocks."""
 
+import weakref
+
 import numpy as np
 import pytest
 
 import column_client
+from column_codec import Block, column
+from column_codec.columns import Index, ReplicatedColumn
+from column_server.operators.regrouping import Scattered, Window
 
 PEOPLE, PERSON_BYTES, VISITS = 60_000, 600, 2_200_000
 WITH = f"""WITH people AS (
@@ -47,6 +52,16 @@ def test_each_source_row_is_sent_once(conn, name):
     assert result.stats.wire_bytes < 1.05 * (PEOPLE * PERSON_BYTES + VISITS * 10)
 
 
+def test_a_hot_key_stays_within_a_memory_limit(conn):
+    sql = """SELECT text FROM numbers(12000000) AS v JOIN
+        (SELECT number AS k, leftPad(toString(number), 1000) AS text FROM numbers(6000)) AS p
+        ON if(number % 10 > 0, 7, cityHash64(number) % 6000) = k"""
+    with conn.stream(sql, settings={"max_memory_usage": 48 << 20, "max_threads": 2}) as blocks:
+        rows = list(map(len, blocks))
+    assert sum(rows) == 12_000_000
+    assert max(rows) < 2_500_000
+
+
 def test_an_order_is_kept(conn):
     ordered = f"{WITH} SELECT id, text FROM visits JOIN people USING k WHERE id < 2e5 ORDER BY id"
     assert np.all(np.diff(conn.query(ordered)["id"].to_numpy().astype(np.int64)) > 0)
@@ -59,3 +74,19 @@ def test_blocks_share_a_small_source_in_the_client(conn):
     for name in "text", "tag":
         assert len({id(block[name].nested) for block in result.blocks}) == 1
     assert result.nbytes < VISITS * 9 + 100 * 2 * PERSON_BYTES
+
+
+@pytest.mark.parametrize("step", [1, 50])
+def test_a_few_matches_do_not_keep_their_probe_morsel(step):
+    people = column([str(k).rjust(5000) for k in range(1000)], "String")
+    notes = column(list(map(str, range(100_000))), "String")
+    keys = np.random.default_rng(0).integers(0, len(people), 2000)
+    text = ReplicatedColumn(people, Index.checked(keys, len(people)))
+    note = ReplicatedColumn(notes, Index.checked(np.arange(len(keys)) * step, len(notes)))
+    block = Block(["note", "text"], [note, text])
+    window, expected = Window(), sorted(block.rows())
+    window.add(Scattered.maybe_of(block))
+    chars = weakref.ref(notes.chars)
+    del block, note, notes
+    assert chars() is None
+    assert sorted(row for morsel in window.deal() for row in morsel().rows()) == expected

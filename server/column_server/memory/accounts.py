@@ -38,6 +38,11 @@ def require(size: int) -> None:
         account.require(size)
 
 
+def query_limit() -> int:
+    """The bytes that the current query may have in all. Zero means any."""
+    return account.limit if (account := _current.get()) else 0
+
+
 def charge(array: Array) -> None:
     """Count an array over memory that numpy did not allocate, for as long as it lives."""
     if account := _current.get():

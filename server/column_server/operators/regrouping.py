@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple, cast
 
@@ -20,6 +20,7 @@ from column_codec.columns import Column, ConstantColumn, Index, ReplicatedColumn
 from column_codec.columns.runs import offsets_of
 from column_codec.memory import Array, allocate, converted, zeros
 from column_codec.native.sizing import LAZY_BLOCK_ROWS
+from column_server.memory import query_limit
 from column_server.operators import _key_tables
 from column_server.operators.execution import Morsel, even_ranges
 from column_server.optimizer.tree import nodes
@@ -71,32 +72,35 @@ class Scattered:
         index, sources = max(by_index.items(), key=lambda each: _nbytes(each[1]))
         if _nbytes(sources) <= _SMALL_SOURCE_BYTES or _seems_sorted(index):
             return None
-        others = (each for at, each in enumerate(block.columns) if at not in sources)
-        size = index.positions.nbytes + sum(map(_bytes_when_scattered, others))
+        size = _size_beside(block, index, sources)
         if _nbytes(sources) <= size:
             return None
         used = len(index.used_rows())
         source_bytes = _nbytes(sources) * used // index.source_rows
         if source_bytes <= size or used > _MOST_DISTINCT * len(block):
             return None
+        block = _without_unused_rows(block, index)
         ranges = even_ranges(len(block), _PIECE_ROWS)
         pieces = [_sorted(block.slice(*each), index.slice(*each)) for each in ranges]
+        size = _size_beside(block, index, sources) + sum(p.bucket_starts.nbytes for p in pieces)
         return cls(pieces, sources, source_bytes, size)
 
 
 class Window:
     def __init__(self) -> None:
         self._held: list[Scattered] = []
+        # Holding back is our own choice, so it must leave the query most of its memory.
+        self._most_bytes = min(_WINDOW_BYTES, query_limit() // 8 or _WINDOW_BYTES)
 
     def has_room(self, new: Scattered) -> bool:
         is_alike = all(_same(each.sources, new.sources) for each in self._held[:1])
-        return is_alike and sum(each.size for each in self._held) + new.size <= _WINDOW_BYTES
+        return is_alike and sum(each.size for each in self._held) + new.size <= self._most_bytes
 
     def add(self, new: Scattered) -> None:
         self._held.append(new)
 
     def deal(self) -> Iterator[Morsel]:
-        """Empties the window into morsels of about one size, which share no source row."""
+        """Empties the window into morsels of about one size, which share few source rows."""
         held, self._held = self._held, []
         if not held:
             return
@@ -108,7 +112,10 @@ class Window:
         count = 1 + int(max(sizes.sum() / _PART_BYTES, rows.sum() / LAZY_BLOCK_ROWS))
         cuts = np.searchsorted(sizes.cumsum(), sizes.sum() * np.arange(1, count) / count) + 1
         for start, stop in pairwise(np.unique([0, *cuts, _BUCKETS])):
-            yield partial(_buckets_between, pieces, sources, start, stop)
+            # No cut between buckets can share out the rows of one hot key.
+            shares = max(int(rows[start:stop].sum()) // LAZY_BLOCK_ROWS, 1)
+            for first in range(shares):
+                yield partial(_buckets_between, pieces[first::shares], sources, start, stop)
 
 
 def _shift(source_rows: int) -> int:
@@ -138,6 +145,28 @@ def _buckets_between(
     columns = dict(zip(others, stacked, strict=True))
     columns |= {at: ReplicatedColumn(source, index) for at, source in sources.items()}
     return Block(names, [columns[at] for at in range(len(names))])
+
+
+def _without_unused_rows(block: Block, kept: Index) -> Block:
+    """Or a few matches would keep each probe morsel in memory, and the window would not know."""
+    used_rows = cache(Index.used_rows)
+    renumbered = cache(lambda index: index.renumbered(used_rows(index)))
+
+    def copied(column: Column) -> Column:
+        if not isinstance(column, ReplicatedColumn) or column.index is kept:
+            return column
+        if 4 * len(column) > 3 * len(column.nested):
+            return column
+        # Not `lazy.compact`, which takes a view where the rows are neighbours.
+        nested = column.nested.gather(used_rows(column.index))
+        return ReplicatedColumn(nested, renumbered(column.index))
+
+    return Block(block.names, list(map(copied, block.columns)), len(block))
+
+
+def _size_beside(block: Block, index: Index, sources: dict[int, Column]) -> int:
+    others = (each for at, each in enumerate(block.columns) if at not in sources)
+    return index.positions.nbytes + sum(map(_bytes_when_scattered, others))
 
 
 def _bytes_when_scattered(column: Column) -> int:
