@@ -156,6 +156,33 @@ def test_null_is_in_no_list_whatever_the_settings_there(near, condition):
     assert near.clickhouse.http(sent, transform_null_in=1).split() == [b"3"] * 3
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        "at = '2024-10-27 07:30:00'",
+        "'2024-10-27 07:30' < toNullable(at)",
+        "at IN ('2024-10-27 07:30:00', '2024-10-27 08:30:00')",
+        "at NOT IN ['2024-10-27 07:30:00', NULL]",
+        "isNull(nullIf(at, '2024-10-27 07:30:00'))",
+        "CASE at WHEN '2024-10-27 07:30:00' THEN n ELSE 0 END",
+        "tokyo = '2024-10-27 11:30:00'",
+        "toString(at)",
+        "toDate(at - 7200)",
+        "toStartOfDay(at) = '2024-10-27'",
+        "toString(addDays(at, 1))",
+        "toString(date_trunc('day', at))",
+    ],
+)
+def test_a_local_tables_times_meet_the_querys_zone_as_in_clickhouse(judge, value):
+    agree(judge, f"SELECT n, {value} AS x FROM t SETTINGS session_timezone = 'Asia/Kolkata'", "t")
+
+
+def test_a_filter_on_a_key_is_not_copied_into_another_zone(judge):
+    sql = f"""SELECT a.n FROM t AS a JOIN remote('{judge.node.address}', t) AS b ON a.at = b.at
+        WHERE toHour(a.at) = 2 SETTINGS session_timezone = 'Asia/Kolkata'"""
+    assert judge.ours(sql).rows == ["(0,)", "(1,)"]
+
+
 def test_columns_that_cannot_be_read(near):
     http, address = near.clickhouse.http, near.clickhouse.address
     http("CREATE TABLE far.odd (a Int8, b ALIAS a + 1, e Int8 EPHEMERAL 0) ENGINE = Memory")

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import filterfalse, islice
 
+from column_codec.types.datetimes import DateTime
 from column_codec.types.numbers import Float
 from column_server import functions
 from column_server.expressions import Call, Constant, Expression, Field, fields_of, substitute, walk
@@ -197,12 +198,19 @@ def _implied(
         # Floats that match may still differ, as 0 and -0 do.
         if not is_movable(other) or isinstance(functions.without_wrappers(key.type), Float):
             continue
+        if _zone(key) != _zone(other):  # Equal types can differ in it, and so `toHour` would.
+            continue
         if isinstance(key, Field) and key.type == other.type:
             yield substitute(predicate, {key: other})
         elif isinstance(predicate, Call) and _compares_with_constants(predicate, key):
             # The keys differ in Nullable or LowCardinality, so the call is resolved anew.
             arguments = [other if argument == key else argument for argument in predicate.arguments]
             yield functions.call(predicate.function, arguments, settings)
+
+
+def _zone(expression: Expression) -> str | None:
+    plain = functions.without_wrappers(expression.type)
+    return plain.zone if isinstance(plain, DateTime) else None
 
 
 def _compares_with_constants(call: Call, key: Expression) -> bool:

@@ -29,6 +29,7 @@ from column_server.sql.syntax import (
     Node,
     Select,
 )
+from column_server.sql.times import call_in_query_zone
 
 
 class ExpressionBinder:
@@ -214,7 +215,7 @@ class ExpressionBinder:
             for at in range(0, len(arguments) - 1, 2):
                 arguments[at] = self._same(subject, arguments[at])
         try:
-            return functions.call(function, arguments, self._settings)
+            return call_in_query_zone(function, arguments, self._settings)
         except QueryError as error:
             if error.code != Code.UNKNOWN_FUNCTION:
                 raise
