@@ -1,4 +1,5 @@
 -- Syntax
+SELECT f({: (SELECT 1)})
 SELEC 1
 SELECT
 SELECT FROM a

@@ -35,14 +35,18 @@ logging.getLogger("sqlglot").disabled = True
 
 
 def parse_tree(tokens: list[Token], text: str) -> exp.Expr:
+    disguised = disguise(with_plain_sets(tokens), text)
     try:
-        tree, *others = DIALECT.parser().parse(disguise(with_plain_sets(tokens), text), text)
+        tree, *others = DIALECT.parser().parse(disguised, text)
     except ParseError as error:
         if isinstance(error.__cause__, RecursionError):
             raise too_deep() from None
         place = error.errors[0]
         near = shown(place["highlight"])
         raise syntax_error(f"line {place['line']}, column {place['col']}, near {near}") from None
+    except (AttributeError, LookupError, TypeError, ValueError):
+        # The parser takes some broken input for whole, and then trips over the missing part.
+        raise syntax_error("a part of the query is missing") from None
     if tree is None or others:
         raise syntax_error("only one statement is allowed")
     return tree
