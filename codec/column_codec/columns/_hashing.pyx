@@ -4,26 +4,16 @@ A slot is 0, or the low half of the hash above the row number plus one. Threads 
 table by compare-and-swap, so a skewed key cannot overfill anyone's share of it.
 """
 
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
+
+from column_codec.kernel cimport prefetch, row_t, word_t
 
 cdef extern from *:
     ctypedef unsigned long long wide_t "__uint128_t"
-    void prefetch "__builtin_prefetch"(const void *address) noexcept nogil
     uint64_t compare_and_swap "__sync_val_compare_and_swap"(
         uint64_t *slot, uint64_t expected, uint64_t value
     ) noexcept nogil
-
-ctypedef fused word_t:
-    uint8_t
-    uint16_t
-    uint32_t
-    uint64_t
-
-ctypedef fused row_t:
-    uint8_t
-    uint16_t
-    uint32_t
 
 cdef enum:
     LOOKAHEAD = 32

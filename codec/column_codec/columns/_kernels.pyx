@@ -3,10 +3,7 @@
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
-from column_codec.wide cimport Wide
-
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void *address) noexcept nogil
+from column_codec.kernel cimport Wide, prefetch
 
 ctypedef fused position_t:
     uint8_t

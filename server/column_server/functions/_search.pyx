@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp
 
-from column_codec.wide cimport Wide
+from column_codec.kernel cimport Wide
 
 cdef enum:
     STRIDE = 32

@@ -1,20 +1,11 @@
 """Sets of keys as bits: one bit for each integer in a range, or a Bloom filter over hashes."""
 
-from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint64_t
 
-from column_codec.wide cimport Wide
-
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void *address) noexcept nogil
+from column_codec.kernel cimport Wide, prefetch, word_t
 
 cdef enum:
     LOOKAHEAD = 256
-
-ctypedef fused word_t:
-    uint8_t
-    uint16_t
-    uint32_t
-    uint64_t
 
 
 def add_exact(const word_t[::1] words, word_t least, uint64_t[::1] bits):

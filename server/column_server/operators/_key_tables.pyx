@@ -1,23 +1,11 @@
 """A join's loops over build rows. A key that is absent gives the build side's row count."""
 
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void *address) noexcept nogil
+from column_codec.kernel cimport prefetch, row_t, word_t
 
 cdef enum:
     LOOKAHEAD = 32
-
-ctypedef fused word_t:
-    uint8_t
-    uint16_t
-    uint32_t
-    uint64_t
-
-ctypedef fused row_t:
-    uint8_t
-    uint16_t
-    uint32_t
 
 
 def insert_dense(

@@ -7,10 +7,11 @@ has a stride of zero when every row is in one group.
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
+from column_codec.kernel cimport prefetch
+
 cdef extern from *:
     ctypedef long long int128 "__int128"
     ctypedef unsigned long long uint128 "__uint128_t"
-    void prefetch "__builtin_prefetch"(const void *address) noexcept nogil
 
 cdef enum:
     LOOKAHEAD = 32

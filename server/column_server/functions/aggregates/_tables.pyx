@@ -7,8 +7,7 @@ numbers takes the count of keys so far, and returns the new count.
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void *address) noexcept nogil
+from column_codec.kernel cimport prefetch
 
 cdef enum:
     LOOKAHEAD = 16
