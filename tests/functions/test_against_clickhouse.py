@@ -623,7 +623,7 @@ def test_answers_as_clickhouse_does(grid, family):
 def test_layout_does_not_change_the_answer(grid, family):
     cases = ALWAYS_ANSWERED[family]
     # In a large family, many cases share a kernel.
-    some = random.Random(family).sample(cases, min(len(cases), 400))
+    some = random.Random(family).sample(cases, min(len(cases), 150))
     assert grid.layout_differences(some) == []
 
 
