@@ -28,7 +28,7 @@ def renumber(positions: Array, first: int, numbers: Array, out: Array) -> None:
     """Look up `numbers[position - first]` for every position."""
 
 def set_rows(mask: Array, out: Array) -> None:
-    """List the rows where `mask` is set. `out` needs one spare item."""
+    """List the rows where `mask` is set. `out` needs 8 spare items."""
 
 def repeat_rows(offsets: Array, out: Array) -> None:
     """Fill each run with its number. `offsets` starts at zero; `out` needs 16 spare items."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from column_codec import Column
+from column_codec.types.numbers import UINT32
 from column_server.catalog.remote.peers import Peers
 from column_server.catalog.remote.shards import Shards
 from column_server.catalog.remote.source import Remote
@@ -34,9 +35,13 @@ class Catalog:
     external: Mapping[str, Table] = field(default_factory=dict)
     """Sent with the query. They hide other tables, unless those are named with their database."""
     scalars: Mapping[str, Column] = field(default_factory=dict)
-    shard_count: int = 0
-    """How many shards a coordinator has sent the query to. Zero without a coordinator."""
     _snapshots: dict[str, Table] | None = None
+
+    @property
+    def shard_count(self) -> int:
+        """How many shards a coordinator has sent the query to. Zero without a coordinator."""
+        column = self.scalars.get("_shard_count")
+        return column[0] if column is not None and column.type == UINT32 else 0
 
     def for_query(self, process: Process, processes: Callable[[], list[Process]]) -> Catalog:
         """In which a table stays as it was when the query first named it."""

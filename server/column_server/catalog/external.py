@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from column_codec import Block, Column
 from column_codec.types import DataType
-from column_codec.types.numbers import UINT32
 from column_server.catalog.table import Table
 from column_server.errors import Code, QueryError
 
@@ -58,12 +57,6 @@ class ExternalTables:
         if self._refusal:
             raise self._refusal
         return self._tables
-
-    @property
-    def shard_count(self) -> int:
-        """How many shards a coordinator has sent the query to. Zero without a coordinator."""
-        column = self.scalars.get("_shard_count")
-        return column[0] if column is not None and column.type == UINT32 else 0
 
     def _charge(self, name: str, block: Block) -> None:
         self._bytes += len(name) + sum(len(each) + _COLUMN_OVERHEAD for each in block.names)

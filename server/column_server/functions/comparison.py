@@ -35,7 +35,7 @@ from column_server.functions.type_rules import (
 )
 
 _Comparer: TypeAlias = Callable[[np.ufunc, Column, Column], Array]
-_UFUNCS = {
+COMPARISONS = {
     "equals": np.equal,
     "notEquals": np.not_equal,
     "less": np.less,
@@ -52,7 +52,7 @@ _MIRRORED: dict[np.ufunc, np.ufunc] = {
 
 
 def compare(request: Request) -> Overload:
-    ufunc, types = _UFUNCS[request.name], list(request.types)
+    ufunc, types = COMPARISONS[request.name], list(request.types)
     read: dict[int, Column] = {}
     for side, (text, other) in enumerate(zip(request.constants, types[::-1], strict=True)):
         if text and text.type == STRING and not isinstance(other, Text):
@@ -69,7 +69,7 @@ def compare(request: Request) -> Overload:
     return Overload(UINT8, kernel, _can_fail(*types))
 
 
-for _name in _UFUNCS:
+for _name in COMPARISONS:
     register(_name, 2, opaque=Bytewise if _name in ("equals", "notEquals") else ())(compare)
 
 

@@ -87,12 +87,16 @@ def _text(row: Column) -> str:
     return str(unpack_integers(data_of(row), signed=True)[0])
 
 
+def quoted_strings(strings: Column) -> list[str]:
+    texts = (each.decode(errors="surrogateescape") for each in binary_of(strings).to_pylist())
+    return list(map(quote_string, texts))
+
+
 def _texts(items: Column) -> Iterable[str]:
     if isinstance(items.type, Integer):
         return map(str, items)
     if items.type == STRING:
-        texts = (each.decode(errors="surrogateescape") for each in binary_of(items).to_pylist())
-        return map(quote_string, texts)
+        return quoted_strings(items)
     return (_text(items.slice(n, n + 1)) for n in range(len(items)))
 
 

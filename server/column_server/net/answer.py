@@ -76,12 +76,7 @@ class Answer:
     def _respond(self) -> None:
         query = self._query
         sent = self._inputs
-        self._catalog = replace(
-            self._catalog,
-            external=sent.by_name(),
-            scalars=sent.scalars,
-            shard_count=sent.shard_count,
-        )
+        self._catalog = replace(self._catalog, external=sent.by_name(), scalars=sent.scalars)
         if query.stage != COMPLETE:
             given = self._catalog, self._settings, self._process.parameters
             self._select(sql.bind_stage(query.sql, query.stage, *given))

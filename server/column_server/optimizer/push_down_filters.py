@@ -18,6 +18,7 @@ from column_codec.types.datetimes import DateTime
 from column_codec.types.numbers import Float
 from column_server import functions
 from column_server.expressions import Call, Constant, Expression, Field, fields_of, substitute, walk
+from column_server.functions.comparison import COMPARISONS
 from column_server.optimizer.join_keys import as_key
 from column_server.optimizer.narrow_joins import with_settled_mark, without_rejected_padding
 from column_server.optimizer.outcomes import outcomes
@@ -46,7 +47,7 @@ from column_server.plan import (
 )
 from column_server.settings import Settings
 
-_COMPARISONS = {"equals", "notEquals", "less", "lessOrEquals", "greater", "greaterOrEquals", "in"}
+_COMPARISONS = {*COMPARISONS, "in"}
 # Inlining a projection repeats its work, and can double a predicate's size at each subquery.
 _MAX_INLINED_SIZE = 64
 

@@ -12,10 +12,10 @@ from column_codec.types.datetimes import DateTime
 from column_codec.types.strings import STRING
 from column_server import functions
 from column_server.expressions import Constant, Expression
+from column_server.functions.comparison import COMPARISONS
 from column_server.functions.registry import find
 from column_server.settings import Settings
 
-_COMPARING = {"equals", "notEquals", "less", "greater", "lessOrEquals", "greaterOrEquals"}
 _COMPARING_THE_FIRST = {"in", "notIn", "nullIf"}
 _UNITS = "Second", "Minute", "Hour", "Day", "Week", "Month", "Quarter", "Year"
 _COMPUTING = {
@@ -31,7 +31,7 @@ def call_in_query_zone(
     name = find(function).name if times else None
     if name in _COMPUTING:
         arguments = [_rezoned(each, settings) if each in times else each for each in arguments]
-    elif name in _COMPARING or (name in _COMPARING_THE_FIRST and times[0] is arguments[0]):
+    elif name in COMPARISONS or (name in _COMPARING_THE_FIRST and times[0] is arguments[0]):
         time = functions.without_wrappers(times[0].type)
         arguments = [
             functions.cast(each, _in_place_of_string(time, each.type), settings)

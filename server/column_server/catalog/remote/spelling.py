@@ -24,9 +24,9 @@ from column_server.functions import literal, without_wrappers
 from column_server.functions.aggregates.numbering import Numbering
 from column_server.functions.casts import convert
 from column_server.functions.comparison import read_as
-from column_server.functions.literals import constant
+from column_server.functions.literals import constant, quoted_strings
 from column_server.functions.membership import members_as
-from column_server.functions.operands import binary_of, data_of, nulls_of, values_of, without_keys
+from column_server.functions.operands import data_of, nulls_of, values_of, without_keys
 from column_server.functions.type_rules import NULL, Temporal, Text
 
 _MOST_DEPTH = 24
@@ -156,12 +156,11 @@ def _membership(call: Call, names: Mapping[Field, str], depth: int) -> str:
 def _zone_free(call: Call) -> list[Expression]:
     """The arguments, where text that stands for a time has been read in our zone."""
     function, arguments = call.function, list(call.arguments)
-    is_test = function in _COMPARISONS
     types = [without_wrappers(each.type) for each in arguments]
     times = [each for each in types if isinstance(each, DateTime)]
-    if not (is_test or function in _OPERATORS or function in _FUNCTIONS):
+    if function not in _OPERATORS and function not in _FUNCTIONS:
         raise _Unsafe
-    if is_test and times:
+    if function in _COMPARISONS and times:
         arguments = [_as_time(each, times[0]) for each in arguments]
     elif function in _OF_DATES:
         if not isinstance(types[0], Temporal) or not all(each.own_zone for each in times):
@@ -223,8 +222,7 @@ def _dates(values: Column) -> list[str]:
 
 
 def _quoted(strings: Column) -> list[str]:
-    texts = (each.decode(errors="surrogateescape") for each in binary_of(strings).to_pylist())
-    return [as_utf8(quote_string(text)) for text in texts]
+    return list(map(as_utf8, quoted_strings(strings)))
 
 
 def _cast(sql: str, data_type: DataType) -> str:

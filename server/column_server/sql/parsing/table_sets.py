@@ -1,7 +1,4 @@
-"""IN as a coordinator writes it: `x GLOBAL IN (table AS __table2)`.
-
-Neither addition matters to a shard, which is sent the table with the query.
-"""
+"""IN as a coordinator writes it: `x IN (table AS __table2)`. The alias means nothing here."""
 
 from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
@@ -17,8 +14,6 @@ def with_plain_sets(tokens: list[Token]) -> list[Token]:
     kinds = [T.VAR if token.token_type in _NAMES else token.token_type for token in tokens]
     dropped: set[int] = set()
     for at in (at for at, kind in enumerate(kinds) if at > 1 and kind is T.IN):
-        if kinds[before := at - 1 - (kinds[at - 1] is T.NOT)] is T.GLOBAL:
-            dropped.add(before)
         for name in [T.VAR], [T.VAR, T.DOT, T.VAR]:
             form = [T.IN, T.L_PAREN, *name, T.ALIAS, T.VAR, T.R_PAREN]
             end = at + len(form)
